@@ -1,0 +1,227 @@
+package loader
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bundle/bundle/internal/arch"
+	"github.com/bundle/bundle/internal/elffile"
+	"github.com/bundle/bundle/internal/vfs"
+)
+
+// Process is a program, or a library on its own, with all that it loads.
+type Process struct {
+	*Setup
+	System *System
+	// Scope lists the objects breadth first. The first is the one asked for.
+	Scope []*Loaded
+	// Interpreter is the loader itself; its Provider is nil if it is unusable.
+	Interpreter Need
+	// Secure is set for a setuid or setgid program, or one with capabilities.
+	Secure bool
+
+	byName   map[string]*Loaded
+	byObject map[*Object]*Loaded
+}
+
+// Loaded is an object at its place in a process.
+type Loaded struct {
+	*Object
+	Path   string // as it was opened
+	Real   string // without links
+	Parent *Loaded
+	Needs  []Need
+
+	origin  string
+	inScope bool
+}
+
+// Need is one library that an object asks for, and what became of that.
+type Need struct {
+	Name     string
+	Optional bool    // an auxiliary filter or a preload
+	Provider *Loaded // nil if nothing usable was found
+	Search
+}
+
+// Main returns the object that the process was started for.
+func (p *Process) Main() *Loaded { return p.Scope[0] }
+
+// Chain returns the objects that led to l, from the main one to l itself.
+func (l *Loaded) Chain() []*Loaded {
+	var chain []*Loaded
+	for ; l != nil; l = l.Parent {
+		chain = append(chain, l)
+	}
+	slices.Reverse(chain)
+	return chain
+}
+
+// Load starts a program, or loads a library as a plain C program's dlopen
+// would. The object must be a dynamic one of a supported architecture.
+func (s *System) Load(name string, object *Object, secure bool) *Process {
+	main := &Loaded{Object: object, Path: name, Real: s.Root.Real(name), origin: path.Dir(name)}
+	p := &Process{System: s, Secure: secure, byName: map[string]*Loaded{}, byObject: map[*Object]*Loaded{}}
+	p.start(main)
+	p.register(main)
+	p.enter(main)
+
+	if object.Kind == elffile.Program {
+		main.origin = path.Dir(main.Real)
+	}
+	if !secure {
+		for _, name := range s.Preload {
+			p.require(main, name, true)
+		}
+	}
+	p.loadNeeds(main)
+	if object.Kind == elffile.Library {
+		p.addLibc(main)
+	}
+	for i := 1; i < len(p.Scope); i++ {
+		p.loadNeeds(p.Scope[i])
+	}
+	return p
+}
+
+// start finds the interpreter, which counts as loaded before anything else.
+func (p *Process) start(main *Loaded) {
+	s := p.System
+	key := setupKey{libc: Glibc, arch: arch.Of(&main.Header)}
+	if arch.UsesMusl(&main.Linkage) {
+		key.libc = Musl
+	}
+	name := main.Interp
+	if main.Kind != elffile.Program || name == "" {
+		name = key.arch.StandardInterpreter(&main.Linkage)
+	}
+	key.interpreter = s.inSysroot(s.absolute(name))
+	if s.Redirect != nil {
+		found := key.interpreter
+		if s.Root.Real(found) == "" {
+			found = ""
+		}
+		key.interpreter = s.Redirect(nil, name, found)
+	}
+	p.Setup = s.setup(key)
+	p.Interpreter = Need{Name: name, Search: Search{Via: ViaPath}}
+	if key.interpreter != "" && p.try(&p.Interpreter.Search, key.interpreter) == accepted {
+		p.Interpreter.Provider = p.admit(main, name, &p.Interpreter.Search)
+	}
+}
+
+// addLibc puts libc in the scope of a library that does not ask for it: any
+// program that loads the library will have it.
+func (p *Process) addLibc(main *Loaded) {
+	const libc = "libc.so.6"
+	if p.byName[libc] == nil {
+		p.require(main, libc, true)
+		main.Needs = main.Needs[:len(main.Needs)-1]
+	}
+}
+
+func (p *Process) loadNeeds(l *Loaded) {
+	for _, name := range l.Needed {
+		p.require(l, name, false)
+	}
+	if p.Libc == Musl {
+		return
+	}
+	for _, name := range l.Filters {
+		p.require(l, name, false)
+	}
+	for _, name := range l.Auxiliary {
+		p.require(l, name, true)
+	}
+}
+
+func (p *Process) require(by *Loaded, name string, optional bool) {
+	need := Need{Name: name, Optional: optional}
+	wanted, allowed := p.expandName(by, name)
+	if !allowed {
+		need.Fatal = &Rejection{name, "a privileged program may not use $ORIGIN or other tokens in a library's name"}
+	} else if need.Provider = p.loadedAs(wanted); need.Provider != nil {
+		need.Via, need.Path = ViaLoaded, need.Provider.Path
+	} else if need.Search = p.Find(by, name); need.Path != "" {
+		need.Provider = p.admit(by, wanted, &need.Search)
+	}
+	if need.Provider != nil {
+		p.enter(need.Provider)
+	}
+	by.Needs = append(by.Needs, need)
+}
+
+func (p *Process) loadedAs(name string) *Loaded {
+	if p.Libc == Musl && isMuslItself(name) {
+		return p.Interpreter.Provider
+	}
+	return p.byName[name]
+}
+
+// admit loads a file that a search accepted, unless it is loaded already under
+// another name.
+func (p *Process) admit(by *Loaded, name string, found *Search) *Loaded {
+	l := p.byObject[found.object]
+	if l == nil {
+		origin, _ := path.Split(found.Path)
+		l = &Loaded{
+			Object: found.object, Path: found.Path, Real: p.System.Root.Real(found.Path),
+			Parent: by, origin: strings.TrimSuffix(origin, "/"),
+		}
+		p.register(l)
+	}
+	p.alias(name, l)
+	return l
+}
+
+func (p *Process) register(l *Loaded) {
+	p.byObject[l.Object] = l
+	if p.Libc == Glibc {
+		p.alias(l.Path, l)
+		p.alias(l.Soname, l)
+	}
+}
+
+func (p *Process) alias(name string, l *Loaded) {
+	if _, taken := p.byName[name]; !taken && name != "" {
+		p.byName[name] = l
+	}
+}
+
+func (p *Process) enter(l *Loaded) {
+	if !l.inScope {
+		l.inScope = true
+		p.Scope = append(p.Scope, l)
+	}
+}
+
+// IsDefaultDir reports whether a directory without links is one of those that
+// the loader searches by itself.
+func (p *Process) IsDefaultDir(real string) bool {
+	s := p.System
+	return slices.ContainsFunc(p.Dirs, func(dir string) bool { return s.Root.Real(s.Sysroot+dir) == real })
+}
+
+// absolute anchors a relative path at the working directory. Paths are not
+// cleaned: ".." must apply after the links before it.
+func (s *System) absolute(name string) string {
+	switch {
+	case path.IsAbs(name):
+		return name
+	case s.WorkDir == "":
+		return ""
+	case name == "" || name == ".":
+		return s.WorkDir
+	}
+	return s.WorkDir + "/" + name
+}
+
+// inSysroot returns an absolute path's counterpart in the sysroot, if that
+// exists. Without one it names something of the build, such as its tree.
+func (s *System) inSysroot(name string) string {
+	if s.Sysroot != "" && name != "" && !vfs.Contains(s.Sysroot, name) && s.Root.Real(s.Sysroot+name) != "" {
+		return s.Sysroot + name
+	}
+	return name
+}

@@ -1,0 +1,173 @@
+package loader
+
+import (
+	"bytes"
+	"cmp"
+	"debug/elf"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bundle/bundle/internal/arch"
+	"github.com/bundle/bundle/internal/parallel"
+	"github.com/bundle/bundle/internal/rules"
+)
+
+// Libc names a family of loaders.
+type Libc string
+
+// The families that are modelled.
+const (
+	Glibc Libc = "glibc"
+	Musl  Libc = "musl"
+)
+
+const (
+	maxLoaderSize = 16 << 20
+	maxConfigSize = 64 << 20
+)
+
+// Build is what was fixed when a loader was compiled or installed.
+type Build struct {
+	Libc    Libc     `json:"libc"`
+	Version string   `json:"version,omitempty"`
+	Dirs    []string `json:"dirs"` // searched last
+}
+
+// AtLeast reports whether the loader is of a release or later. Loaders that do
+// not state their version are older than any that behave differently.
+func (b *Build) AtLeast(release string) bool { return rules.CompareNumbers(b.Version, release) >= 0 }
+
+// Setup is one loader of a system, with its configuration.
+type Setup struct {
+	Build
+	Arch  *arch.Arch
+	cache map[string]string
+
+	platform string
+	subdirs  []string
+	variants parallel.Memo[string, []string]
+}
+
+type setupKey struct {
+	interpreter string
+	libc        Libc
+	arch        *arch.Arch
+}
+
+func (s *System) setup(key setupKey) *Setup {
+	setup, _ := s.setups.Get(key, func() (*Setup, error) {
+		image, _ := s.Root.ReadFile(key.interpreter, maxLoaderSize)
+		setup := &Setup{Arch: key.arch}
+		if key.libc == Musl {
+			setup.Build = Build{Musl, muslVersion(image), s.muslDirs(key)}
+			return setup, nil
+		}
+		setup.Build = Build{Glibc, glibcVersion(image), glibcDirs(image, key.arch)}
+		s.chooseSubdirs(setup)
+		data, _ := s.Root.ReadFile(s.Sysroot+"/etc/ld.so.cache", maxConfigSize)
+		setup.cache = setup.indexCache(parseCache(data, key.arch))
+		return setup, nil
+	})
+	return setup
+}
+
+// glibcVersion reads the banner that ld.so has had since 2.33.
+func glibcVersion(image []byte) string {
+	_, rest, _ := bytes.Cut(image, []byte(" release version "))
+	digits := rest[:len(rest)-len(bytes.TrimLeft(rest, "0123456789."))]
+	return strings.TrimSuffix(string(digits), ".")
+}
+
+func muslVersion(image []byte) string {
+	if match := regexp.MustCompile(`\x00(1\.[0-9]\.[0-9]{1,2})[\x00_-]`).FindSubmatch(image); match != nil {
+		return string(match[1])
+	}
+	return ""
+}
+
+// glibcDirs reads the default directories out of the loader itself, where they
+// are consecutive strings that start and end with a slash.
+func glibcDirs(image []byte, a *arch.Arch) []string {
+	for offset := 0; ; {
+		i := bytes.Index(image[offset:], []byte("/\x00"))
+		if i < 0 {
+			break
+		}
+		end := offset + i + 2
+		start := bytes.LastIndexByte(image[offset:end-1], 0) + 1 + offset
+		if dirs := leadingDirs(image[start:]); len(dirs) > 0 {
+			return dirs
+		}
+		offset = end
+	}
+	dirs := []string{"/lib/" + a.Triplet, "/usr/lib/" + a.Triplet}
+	if a.Class == elf.ELFCLASS64 {
+		dirs = append(dirs, "/lib64", "/usr/lib64")
+	}
+	return append(dirs, "/lib", "/usr/lib")
+}
+
+func leadingDirs(text []byte) (dirs []string) {
+	for {
+		dir, rest, _ := bytes.Cut(text, []byte{0})
+		if len(dirs) == 0 {
+			// The list is aligned, and the bytes before it may be a table.
+			dir = dir[bytes.LastIndexFunc(dir, func(r rune) bool { return r <= ' ' || r > '~' })+1:]
+		}
+		if !bytes.HasPrefix(dir, []byte("/")) || !bytes.HasSuffix(dir, []byte("/")) || !bytes.Contains(dir, []byte("/lib")) {
+			return dirs
+		}
+		dirs, text = append(dirs, string(dir[:len(dir)-1])), rest
+	}
+}
+
+func (s *System) muslDirs(key setupKey) []string {
+	prefix := path.Dir(path.Dir(key.interpreter))
+	data, err := s.Root.ReadFile(path.Join(prefix, "etc", "ld-musl-"+key.arch.Musl+".path"), maxConfigSize)
+	if err != nil {
+		return []string{"/lib", "/usr/local/lib", "/usr/lib"}
+	}
+	return strings.FieldsFunc(string(data), func(r rune) bool { return r == ':' || r == '\n' })
+}
+
+// chooseSubdirs lists, best first, the subdirectories that glibc tries in every
+// directory that it searches.
+func (s *System) chooseSubdirs(setup *Setup) {
+	setup.platform = setup.Arch.Platform
+	var hwcaps []string
+	if setup.Arch.Machine == elf.EM_X86_64 {
+		setup.platform = cmp.Or(s.Platform, setup.platform)
+		hwcaps = append(slices.Clone(s.Hwcaps), "x86_64")
+		for level := s.ISALevel; level >= 2 && setup.AtLeast("2.33"); level-- {
+			setup.subdirs = append(setup.subdirs, fmt.Sprint("glibc-hwcaps/x86-64-v", level))
+		}
+	}
+	if setup.AtLeast("2.37") {
+		return
+	}
+	parts := slices.Concat([]string{"tls"}, strings.Fields(setup.platform), hwcaps)
+	for set := 1<<len(parts) - 1; set > 0; set-- {
+		var chosen []string
+		for i, part := range parts {
+			if set>>(len(parts)-1-i)&1 != 0 {
+				chosen = append(chosen, part)
+			}
+		}
+		setup.subdirs = append(setup.subdirs, path.Join(chosen...))
+	}
+}
+
+// libToken is the value of $LIB.
+func (b *Build) libToken() string {
+	return strings.TrimPrefix(strings.TrimPrefix(b.Dirs[0], "/usr"), "/")
+}
+
+// isDebian recognises Debian's and Ubuntu's patched glibc by its directories.
+func (s *Setup) isDebian() bool { return slices.Contains(s.Dirs, "/lib/"+s.Arch.Triplet) }
+
+func (b *Build) isBeneathDefault(name string) bool {
+	return slices.ContainsFunc(b.Dirs, func(dir string) bool { return strings.HasPrefix(name+"/", dir+"/") })
+}

@@ -1,0 +1,98 @@
+# What bundle knows about particular libraries. The first entry that matches a
+# soname applies. "deb" names the Debian and Ubuntu package that holds it.
+
+- kind: libc
+  reason: part of glibc, whose pieces only work with the target's own loader
+  deb: libc6
+  names:
+    - ld-linux*.so.*
+    - ld64.so.[12]
+    - libc.so.6
+    - libm.so.6
+    - libmvec.so.1
+    - libdl.so.2
+    - libpthread.so.0
+    - librt.so.1
+    - libutil.so.1
+    - libresolv.so.2
+    - libanl.so.1
+    - libnsl.so.1
+    - libBrokenLocale.so.1
+    - libthread_db.so.1
+    - libc_malloc_debug.so.0
+    - libnss_compat.so.2
+    - libnss_db.so.2
+    - libnss_dns.so.2
+    - libnss_files.so.2
+    - libnss_hesiod.so.2
+
+- kind: libc
+  reason: musl, which is also the loader
+  deb: musl
+  names: [libc.so, libc.musl-*.so.1, ld-musl-*.so.1]
+
+- kind: driver
+  reason: part of the NVIDIA driver, and tied to its kernel module
+  symbols: ["cu[A-Z]*"]
+  names: [libcuda.so, libcuda.so.*]
+
+- kind: driver
+  reason: part of the NVIDIA driver, and tied to its kernel module
+  symbols: ["cuvid*"]
+  names: [libnvcuvid.so*]
+
+- kind: driver
+  reason: part of the NVIDIA driver, and tied to its kernel module
+  symbols: ["nvml*"]
+  names: [libnvidia-ml.so*]
+
+- kind: driver
+  reason: part of the NVIDIA driver, and tied to its kernel module
+  names: [libnvidia-*, libnvoptix.so*, libcudadebugger.so*, libGLX_nvidia.so*, libEGL_nvidia.so*]
+
+- kind: runtime
+  reason: the system's C++ runtime; an older private copy would break the host's drivers
+  deb: libstdc++6
+  names: [libstdc++.so.6]
+
+- kind: runtime
+  reason: the system's GCC runtime; an older private copy would break the host's drivers
+  deb: libgcc-s1
+  names: [libgcc_s.so.1]
+
+- {kind: host, names: [libGL.so.1], deb: libgl1, reason: &gl "it loads the host's graphics driver"}
+- {kind: host, names: [libEGL.so.1], deb: libegl1, reason: *gl}
+- {kind: host, names: [libGLX.so.0], deb: libglx0, reason: *gl}
+- {kind: host, names: [libOpenGL.so.0], deb: libopengl0, reason: *gl}
+- {kind: host, names: [libGLESv1_CM.so.1], deb: libgles1, reason: *gl}
+- {kind: host, names: [libGLESv2.so.2], deb: libgles2, reason: *gl}
+- {kind: host, names: [libGLdispatch.so.0], deb: libglvnd0, reason: *gl}
+- {kind: host, names: [libvulkan.so.1], deb: libvulkan1, reason: *gl}
+- {kind: host, names: [libgbm.so.1], deb: libgbm1, reason: *gl}
+- {kind: host, names: [libva.so.2], deb: libva2, reason: *gl}
+- {kind: host, names: [libva-drm.so.2], deb: libva-drm2, reason: *gl}
+- {kind: host, names: [libva-x11.so.2], deb: libva-x11-2, reason: *gl}
+- {kind: host, names: [libvdpau.so.1], deb: libvdpau1, reason: *gl}
+- {kind: host, names: [libOpenCL.so.1], deb: ocl-icd-libopencl1 | libopencl1, reason: "it loads the host's OpenCL drivers"}
+
+- {kind: host, names: [libdrm.so.2], deb: libdrm2, reason: &shared "the host's graphics driver uses it too, and needs the host's version"}
+- {kind: host, names: [libdrm_amdgpu.so.1], deb: libdrm-amdgpu1, reason: *shared}
+- {kind: host, names: [libdrm_*.so.*], reason: *shared}
+- {kind: host, names: [libglapi.so.0], deb: libglapi-mesa, reason: *shared}
+- {kind: host, names: [libX11.so.6], deb: libx11-6, reason: *shared}
+- {kind: host, names: [libX11-xcb.so.1], deb: libx11-xcb1, reason: *shared}
+- {kind: host, names: [libxcb.so.1], deb: libxcb1, reason: *shared}
+- {kind: host, names: [libxcb-dri2.so.0], deb: libxcb-dri2-0, reason: *shared}
+- {kind: host, names: [libxcb-dri3.so.0], deb: libxcb-dri3-0, reason: *shared}
+- {kind: host, names: [libwayland-client.so.0], deb: libwayland-client0, reason: *shared}
+- {kind: host, names: [libwayland-server.so.0], deb: libwayland-server0, reason: *shared}
+- {kind: host, names: [libwayland-egl.so.1], deb: libwayland-egl1, reason: *shared}
+
+- {kind: host, names: [libasound.so.2], deb: libasound2, reason: "it loads the host's sound plugins and configuration"}
+- {kind: host, names: [libjack.so.0], deb: libjack-jackd2-0 | libjack0, reason: &server "it must match the host's sound server"}
+- {kind: host, names: [libpipewire-0.3.so.0], deb: libpipewire-0.3-0, reason: *server}
+
+- {kind: host, names: [libibverbs.so.1], deb: libibverbs1, reason: &rdma "it must match the host's RDMA providers"}
+- {kind: host, names: [librdmacm.so.1], deb: librdmacm1, reason: *rdma}
+- {kind: host, names: [libmlx4.so.1, libmlx5.so.1, libefa.so.1], deb: ibverbs-providers, reason: *rdma}
+- {kind: host, names: [libfabric.so.1], deb: libfabric1, reason: *rdma}

@@ -1,0 +1,72 @@
+// Package rules holds what bundle knows about particular libraries, as embedded
+// data with a reason for each entry.
+package rules
+
+import (
+	_ "embed"
+	"fmt"
+	"path"
+	"slices"
+	"sync"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Kind is why a library is special.
+type Kind string
+
+// The kinds of rule.
+const (
+	Ordinary    Kind = ""
+	Libc        Kind = "libc"
+	Driver      Kind = "driver"
+	Runtime     Kind = "runtime"
+	HostCoupled Kind = "host"
+)
+
+// Rule describes a family of libraries.
+type Rule struct {
+	Kind    Kind
+	Reason  string
+	Names   []string // soname patterns
+	Symbols []string // patterns that cover what the library exports
+	Deb     string   // a deb relation that provides it
+}
+
+//go:embed libraries.yaml
+var librariesYAML []byte
+
+var libraries = sync.OnceValue(func() []Rule { return mustDecode[[]Rule](librariesYAML) })
+
+func mustDecode[T []Rule | map[string]string](data []byte) T {
+	var value T
+	if err := yaml.Unmarshal(data, &value); err != nil {
+		panic(fmt.Sprint("embedded rules: ", err))
+	}
+	return value
+}
+
+// For returns the rule for a soname, which is Ordinary if there is none.
+func For(soname string) Rule {
+	for _, rule := range libraries() {
+		if MatchAny(rule.Names, soname) {
+			return rule
+		}
+	}
+	return Rule{}
+}
+
+// IsPlatform reports whether every system is expected to have the library.
+func (r Rule) IsPlatform() bool { return r.Kind == Libc || r.Kind == Runtime }
+
+// MatchAny reports whether a name matches one of the glob patterns.
+func MatchAny(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name)
+		return matched
+	})
+}
+
+// IsStub reports whether a path names a link-time stub: a library that has the
+// symbols of the real one but no code. Toolkits keep them in a stubs directory.
+func IsStub(file string) bool { return path.Base(path.Dir(file)) == "stubs" }
