@@ -68,6 +68,9 @@ func NewLink(target string) *Node { return &Node{Mode: fs.ModeSymlink | 0o777, L
 // IsLink reports whether the node is a symbolic link.
 func (n *Node) IsLink() bool { return n.Mode&fs.ModeSymlink != 0 }
 
+// Child returns the entry of a directory in a [Tree], or nil.
+func (n *Node) Child(name string) *Node { return n.children[name] }
+
 // Size is the length of a file's content or of a link's target.
 func (n *Node) Size() int64 {
 	if n.Content != nil {
