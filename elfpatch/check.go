@@ -1,6 +1,7 @@
 package elfpatch
 
 import (
+	"cmp"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -22,7 +23,7 @@ func (e *editor) checkResult(want Linkage) error {
 	switch {
 	case !result.Linkage().equal(want):
 		return errors.New("the result does not read back as requested")
-	case patched.Entry != e.old.Entry || !keepsSegments(e.old, patched):
+	case patched.Entry != e.old.Entry || !keepsSegments(e.withoutDissolved(e.old.Progs), patched.Progs):
 		return errors.New("a loadable segment changed")
 	case !slices.Equal(fixedEntries(e.old), fixedEntries(patched)):
 		return errors.New("an unrelated dynamic entry changed")
@@ -40,9 +41,9 @@ func (e *editor) checkResult(want Linkage) error {
 	return e.compareSymbols(patched, symbols)
 }
 
-func keepsSegments(old, patched *elffile.File) bool {
-	loads := func(f *elffile.File) []elf.ProgHeader {
-		return slices.DeleteFunc(slices.Clone(f.Progs), func(p elf.ProgHeader) bool { return p.Type != elf.PT_LOAD })
+func keepsSegments(old, patched []elf.ProgHeader) bool {
+	loads := func(progs []elf.ProgHeader) []elf.ProgHeader {
+		return slices.DeleteFunc(slices.Clone(progs), func(p elf.ProgHeader) bool { return p.Type != elf.PT_LOAD })
 	}
 	before, after := loads(old), loads(patched)
 	return len(after) >= len(before) && slices.EqualFunc(before, after[:len(before)], func(a, b elf.ProgHeader) bool {
@@ -87,8 +88,9 @@ func (e *editor) compareNotes(patched *elffile.File, view io.ReaderAt) error {
 }
 
 func (e *editor) compareVersions(after *elffile.Symbols, want Linkage) error {
+	names := e.newNames(want)
 	sameNeed := func(a, b elffile.VersionNeed) bool {
-		return e.newName(a.File, want) == b.File && slices.Equal(a.Versions, b.Versions)
+		return cmp.Or(names[a.File], a.File) == b.File && slices.Equal(a.Versions, b.Versions)
 	}
 	sameDef := func(a, b elffile.VersionDef) bool { return a.Name == b.Name || b.Base && b.Name == want.Soname }
 	if !slices.EqualFunc(e.symbols.Needs, after.Needs, sameNeed) || !slices.EqualFunc(e.symbols.Defs, after.Defs, sameDef) {
@@ -105,13 +107,26 @@ func (e *editor) compareSymbols(patched *elffile.File, after *elffile.Symbols) e
 	if after.Count() != e.symbols.Count() || !slices.EqualFunc(e.symbols.Imports, after.Imports, sameImport) {
 		return errors.New("the symbol table changed")
 	}
+	changed := changedStrings(e.old.Strings, patched.Strings)
 	for i := range after.Count() {
 		sym := e.symbols.At(i)
 		sym.Value += e.symbolShift(sym)
-		oldName, _ := e.old.String(uint64(sym.Name))
-		if newName, _ := patched.String(uint64(sym.Name)); sym != after.At(i) || oldName != newName {
-			return fmt.Errorf("symbol %q changed", oldName)
+		if sym != after.At(i) || uint64(sym.Name) < uint64(len(changed)) && changed[sym.Name] {
+			name, _ := e.old.String(uint64(sym.Name))
+			return fmt.Errorf("symbol %q changed", name)
 		}
 	}
 	return nil
+}
+
+// changedStrings marks each offset at which two tables hold different strings.
+// Comparing name by name would take quadratic time where names overlap.
+func changedStrings(old, patched string) []bool {
+	changed := make([]bool, len(old))
+	differs := false
+	for i := len(old) - 1; i >= 0; i-- {
+		differs = differs && old[i] != 0 || i >= len(patched) || old[i] != patched[i]
+		changed[i] = differs
+	}
+	return changed
 }

@@ -25,6 +25,9 @@ type editor struct {
 	// What did not fit in place, and waits for a new segment.
 	extraStrings []byte
 	longInterp   string
+
+	dissolved        []int // indexes of the segments that the new one replaces
+	moveSectionTable bool
 }
 
 func newEditor(f *File, symbols *elffile.Symbols, edits *splice.Edits) *editor {
@@ -41,7 +44,9 @@ func newEditor(f *File, symbols *elffile.Symbols, edits *splice.Edits) *editor {
 }
 
 func (e *editor) apply(want Linkage) error {
-	e.placeStrings(e.retag(want))
+	if err := e.placeStrings(e.retag(want)); err != nil {
+		return err
+	}
 	e.setInterpreter(want.Interpreter)
 	e.dropHintsToFit()
 	if len(e.extraStrings) > 0 || e.longInterp != "" || !e.dynamicFits() {
@@ -96,21 +101,23 @@ func (e *editor) retag(want Linkage) []rename {
 	return slices.Concat(renames, e.renameVersionFiles(want), e.renameBaseVersion(want.Soname))
 }
 
-// newName returns what the needed library called name is to be called.
-func (e *editor) newName(name string, want Linkage) string {
-	if i := slices.Index(e.old.Needed, name); i >= 0 {
-		return want.Needed[i]
+// newNames maps the name of each needed library to its wanted one.
+func (e *editor) newNames(want Linkage) map[string]string {
+	names := map[string]string{}
+	for i, name := range slices.Backward(e.old.Needed) {
+		names[name] = want.Needed[i]
 	}
-	return name
+	return names
 }
 
 // renameVersionFiles keeps the version records in step with DT_NEEDED. The
 // loader asserts when a record names a library that it has not loaded.
 func (e *editor) renameVersionFiles(want Linkage) []rename {
 	var renames []rename
+	names := e.newNames(want)
 	for i := range e.symbols.Needs {
 		need := &e.symbols.Needs[i]
-		if name := e.newName(need.File, want); name != need.File {
+		if name, needed := names[need.File]; needed && name != need.File {
 			need.FileRef = 0
 			renames = append(renames, rename{name, func(ref uint64) {
 				e.writeMapped(need.Addr+elffile.VerneedFileField, ref, 4)
@@ -156,6 +163,11 @@ func (e *editor) setInterpreter(name string) {
 // An extent is a range of the file, with its address in memory.
 type extent struct{ offset, addr, size uint64 }
 
+func (x extent) holds(addr uint64) bool { return addr >= x.addr && addr-x.addr < x.size }
+
+// mapped is the part of a segment that comes from the file.
+func mapped(p elf.ProgHeader) extent { return extent{p.Off, p.Vaddr, p.Filesz} }
+
 // retarget points the segment and the section that describe the table at addr
 // to its new place.
 func (e *editor) retarget(segment elf.ProgType, section elf.SectionType, addr uint64, to extent) {
@@ -165,6 +177,10 @@ func (e *editor) retarget(segment elf.ProgType, section elf.SectionType, addr ui
 			e.progs[i] = p
 		}
 	}
+	e.retargetSection(section, addr, to)
+}
+
+func (e *editor) retargetSection(section elf.SectionType, addr uint64, to extent) {
 	for i, s := range e.old.Sections {
 		if s.Type == section && s.Addr == addr && s.Has(elf.SHF_ALLOC) && s.Size > 0 {
 			s.Offset, s.Addr, s.Size = to.offset, to.addr, to.size

@@ -1,68 +1,85 @@
 package elfpatch
 
 import (
-	"cmp"
+	"bytes"
 	"debug/elf"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/bundle/bundle/internal/elffile"
 )
 
-// An eviction is what must leave the bytes after the program header table. It
-// moves as one block, because a segment may span several sections.
-type eviction struct {
-	extent
-	align        uint64
-	sectionTable bool // Go's linker puts the section headers there
+// blockLimit is far above the dozen tables of a real file, and bounds the
+// padding and the searches that a crafted one can cause.
+const blockLimit = 64
+
+// A block is a run of tenants that overlap, such as a segment and its sections.
+// It moves as one.
+type block struct {
+	from, to extent
+	align    uint64
 }
 
-func (v eviction) holds(addr uint64) bool { return addr >= v.addr && addr-v.addr < v.size }
-
-// A tenant is a section or segment that occupies part of the file.
-type tenant struct {
-	start, end, align uint64
-	what              string
-	movable           bool
+// freeProgHeader makes room for the new segment's header, and returns what must
+// move into that segment as a result.
+func (e *editor) freeProgHeader() ([]block, error) {
+	tenants, err := e.tenants()
+	if err != nil {
+		return nil, err
+	}
+	blocks, err := e.dissolveTableSegments(tenants)
+	if err == nil && len(e.dissolved) == 0 {
+		blocks, err = e.evict(tenants)
+	}
+	if len(blocks) > blockLimit {
+		return nil, fmt.Errorf("more than %d tables would have to move", blockLimit)
+	}
+	if slices.ContainsFunc(blocks, func(b block) bool { return b.align > largestPage || b.align&(b.align-1) != 0 }) {
+		return nil, errors.New("a table that has to move has an impossible alignment")
+	}
+	return blocks, err
 }
 
-func (e *editor) planEviction() (eviction, error) {
+// evict clears the bytes after the program header table.
+func (e *editor) evict(tenants []tenant) ([]block, error) {
 	start := e.old.Phoff + uint64(len(e.progs))*e.header.ProgSize()
 	end := start + e.header.ProgSize()
 	if len(e.progs) >= math.MaxUint16-1 {
-		return eviction{}, errors.New("the program header table is full")
+		return nil, errors.New("the program header table is full")
 	}
-	tenants, err := e.tenants()
-	if err != nil {
-		return eviction{}, err
-	}
-	sectionTableEnd := e.old.Shoff + uint64(len(e.sections))*e.header.SectionSize()
-	v := eviction{sectionTable: e.old.Shoff < end && sectionTableEnd > start}
+	// Go's linker puts the section headers there.
+	e.moveSectionTable = e.old.Shoff < end && e.old.Shoff+uint64(len(e.sections))*e.header.SectionSize() > start
 
-	reach := end
+	var evicted []tenant
 	for _, t := range tenants {
-		if t.end <= start || t.start >= reach {
+		if t.end <= start || t.start >= end {
 			continue
 		}
 		if !t.movable || t.start < start || t.end > e.old.Size {
-			return eviction{}, noRoom(t.what + " follows it")
+			return nil, noRoom(t.what + " follows it")
 		}
-		if v.size == 0 {
-			v.offset = t.start
+		evicted, end = append(evicted, t), max(end, t.end)
+	}
+	bias, err := e.coverTable(start, end)
+	return group(evicted, bias), err
+}
+
+// group joins tenants, given in file order, into blocks. The bias is their
+// address minus their offset.
+func group(tenants []tenant, bias uint64) []block {
+	var blocks []block
+	end := uint64(0)
+	for _, t := range tenants {
+		if t.start >= end {
+			blocks = append(blocks, block{from: extent{offset: t.start, addr: t.start + bias}, align: 1})
 		}
-		reach = max(reach, t.end)
-		v.size = max(v.size, t.end-v.offset)
-		v.align = max(v.align, t.align)
+		b := &blocks[len(blocks)-1]
+		end = max(end, t.end)
+		b.from.size, b.align = end-b.from.offset, max(b.align, t.align)
 	}
-	if v.align > largestPage || v.align&(v.align-1) != 0 {
-		return eviction{}, noRoom("what follows it has an impossible alignment")
-	}
-	bias, err := e.coverTable(start, reach)
-	v.addr = v.offset + bias
-	return v, err
+	return blocks
 }
 
 func noRoom(reason string) error {
@@ -93,122 +110,61 @@ func (e *editor) coverTable(start, end uint64) (uint64, error) {
 	return p.Vaddr - p.Off, nil
 }
 
-// tenants lists everything that has bytes in the file, in file order.
-func (e *editor) tenants() ([]tenant, error) {
-	var names []byte
-	if int(e.old.Shstrndx) < len(e.sections) {
-		table := e.old.Sections[e.old.Shstrndx]
-		var err error
-		if names, err = e.old.ReadRange(e.source, table.Offset, table.Size, "the section names"); err != nil {
-			return nil, err
-		}
+// dissolveTableSegments gives up the segments that an earlier patch added for
+// the tables that now move again. GNU strip misaligns a segment that is left
+// without sections, and the loader then rejects the file. It also means that
+// any number of patches need only one program header.
+func (e *editor) dissolveTableSegments(tenants []tenant) ([]block, error) {
+	stringTable, _ := e.old.Value(elf.DT_STRTAB)
+	leaving := []uint64{stringTable}
+	if e.longInterp != "" {
+		leaving = append(leaving, e.old.Prog(elf.PT_INTERP).Vaddr)
 	}
-	var tenants []tenant
-	for _, s := range e.old.Sections {
-		if s.Type != elf.SHT_NOBITS && s.Type != elf.SHT_NULL && s.Size > 0 {
-			const longestName = 64
-			tail := names[min(int(s.Name), len(names)):]
-			name, _, _ := strings.Cut(string(tail[:min(len(tail), longestName)]), "\x00")
-			tenants = append(tenants, tenant{s.Offset, s.Offset + s.Size, s.Addralign, "section " + name, e.isMovable(s, name)})
-		}
-	}
-	for _, p := range e.old.Progs {
-		switch p.Type {
-		case elf.PT_LOAD, elf.PT_PHDR, elf.PT_GNU_RELRO, elf.PT_NULL:
-		default:
-			if p.Filesz > 0 {
-				tenants = append(tenants, tenant{p.Off, p.Off + p.Filesz, p.Align, "segment " + p.Type.String(), isMovableSegment(p)})
-			}
-		}
-	}
-	slices.SortStableFunc(tenants, func(a, b tenant) int { return cmp.Compare(a.start, b.start) })
-	return tenants, nil
-}
-
-func isMovableSegment(p elf.ProgHeader) bool {
-	return p.Type == elf.PT_INTERP || p.Type == elf.PT_NOTE || p.Type == elf.PT_GNU_PROPERTY || p.Type == elf.PT_DYNAMIC
-}
-
-func (e *editor) isMovable(s elffile.Section, name string) bool {
-	if !s.Has(elf.SHF_ALLOC) {
-		return false
-	}
-	switch s.Type {
-	case elf.SHT_NOTE:
-		return name != ".note.hwasan.globals" // it holds offsets relative to itself
-	case elf.SHT_HASH, elf.SHT_GNU_HASH, elf.SHT_DYNSYM, elf.SHT_STRTAB, elf.SHT_DYNAMIC,
-		elf.SHT_GNU_VERSYM, elf.SHT_GNU_VERNEED, elf.SHT_GNU_VERDEF:
-		return true
-	}
-	interp := e.old.Prog(elf.PT_INTERP)
-	return name == ".interp" || interp != nil && interp.Off == s.Offset
-}
-
-func isTableTag(tag elf.DynTag) bool {
-	switch tag {
-	case elf.DT_HASH, elf.DT_GNU_HASH, elf.DT_SYMTAB, elf.DT_STRTAB, elf.DT_VERSYM, elf.DT_VERNEED, elf.DT_VERDEF:
-		return true
-	}
-	return false
-}
-
-// moveHeaders points everything that refers to the evicted block at its new
-// place.
-func (e *editor) moveHeaders(from eviction, to extent) {
-	offsetShift, addrShift := to.offset-from.offset, to.addr-from.addr
-	for i := range e.progs {
-		if p := &e.progs[i]; isMovableSegment(*p) && from.holds(p.Vaddr) {
-			p.Off, p.Vaddr, p.Paddr = p.Off+offsetShift, p.Vaddr+addrShift, p.Vaddr+addrShift
-		}
-	}
-	for i := range e.sections {
-		if s := &e.sections[i]; s.Has(elf.SHF_ALLOC) && s.Type != elf.SHT_NOBITS && from.holds(s.Addr) {
-			s.Offset, s.Addr = s.Offset+offsetShift, s.Addr+addrShift
-		}
-	}
-	for i := range e.dynamic {
-		if d := &e.dynamic[i]; isTableTag(d.Tag) && from.holds(d.Val) {
-			d.Val += addrShift
-		}
-	}
-}
-
-// symbolShift returns how far a symbol moves with its section.
-func (e *editor) symbolShift(sym elffile.Sym) uint64 {
-	if int(sym.Shndx) >= len(e.sections) || sym.Shndx >= elf.SHN_LORESERVE || elf.ST_TYPE(sym.Info) == elf.STT_TLS {
-		return 0
-	}
-	old := &e.old.Sections[sym.Shndx]
-	if sym.Value < old.Addr || sym.Value > old.Addr+old.Size {
-		return 0 // such as __ehdr_start, which only borrows the first section
-	}
-	return e.sections[sym.Shndx].Addr - old.Addr
-}
-
-// moveSymbols updates the symbols that lie in moved sections.
-func (e *editor) moveSymbols() error {
-	const symbolsPerRead = 4096
-	size := e.header.SymSize()
-	for _, kind := range []elf.SectionType{elf.SHT_DYNSYM, elf.SHT_SYMTAB} {
-		index := slices.IndexFunc(e.old.Sections, func(s elffile.Section) bool { return s.Type == kind })
-		if index < 0 {
+	var blocks []block
+	for _, addr := range leaving {
+		i := slices.IndexFunc(e.old.Progs, func(p elf.ProgHeader) bool { return p.Type == elf.PT_LOAD && mapped(p).holds(addr) })
+		if i < 0 || slices.Contains(e.dissolved, i) || !e.isAnnex(e.old.Progs[i]) {
 			continue
 		}
-		table := e.old.Sections[index]
-		for offset, left := table.Offset, table.Size/size; left > 0; {
-			count := min(left, symbolsPerRead)
-			chunk, err := e.old.ReadRange(e.source, offset, count*size, "a symbol table")
-			if err != nil {
-				return err
-			}
-			for ; len(chunk) > 0; chunk, offset = chunk[size:], offset+size {
-				sym := e.header.DecodeSym(chunk)
-				if shift := e.symbolShift(sym); shift != 0 {
-					e.edits.Write(offset+e.header.SymValueOffset(), e.header.AppendUint(nil, sym.Value+shift, e.header.WordSize()))
-				}
-			}
-			left -= count
+		p := e.old.Progs[i]
+		inside := slices.DeleteFunc(slices.Clone(tenants), func(t tenant) bool { return t.end <= p.Off || t.start >= p.Off+p.Filesz })
+		if slices.ContainsFunc(inside, func(t tenant) bool { return !t.movable || t.start < p.Off || t.end > p.Off+p.Filesz }) {
+			continue
+		}
+		tables := group(inside, p.Vaddr-p.Off)
+		if known, err := e.holdsOnly(p, tables); err != nil {
+			return nil, err
+		} else if known {
+			blocks, e.dissolved = append(blocks, tables...), append(e.dissolved, i)
 		}
 	}
-	return nil
+	return blocks, nil
+}
+
+// isAnnex reports whether a segment is plain data that no header pins down.
+func (e *editor) isAnnex(p elf.ProgHeader) bool {
+	mapsHeaders := p.Off == 0 || e.old.Phoff-p.Off < p.Filesz
+	underRelro := slices.ContainsFunc(e.old.Progs, func(q elf.ProgHeader) bool {
+		return q.Type == elf.PT_GNU_RELRO && q.Vaddr < p.Vaddr+p.Memsz && p.Vaddr < q.Vaddr+q.Memsz
+	})
+	hasEmptySection := slices.ContainsFunc(e.old.Sections, func(s elffile.Section) bool {
+		return s.Has(elf.SHF_ALLOC) && (s.Size == 0 || s.Type == elf.SHT_NOBITS) && mapped(p).holds(s.Addr)
+	})
+	return p.Flags&elf.PF_X == 0 && p.Filesz == p.Memsz && !mapsHeaders && !underRelro && !hasEmptySection
+}
+
+// holdsOnly reports whether all that lies between a segment's blocks is filler.
+func (e *editor) holdsOnly(p elf.ProgHeader, blocks []block) (bool, error) {
+	const filler = "\x00XZ" // patchelf writes letters over what it has moved
+	offset := p.Off
+	for _, b := range slices.Concat(blocks, []block{{from: extent{offset: p.Off + p.Filesz}}}) {
+		for ; offset < b.from.offset; offset += largestPage {
+			gap, err := e.old.ReadRange(e.source, offset, min(b.from.offset-offset, largestPage), "a segment")
+			if err != nil || len(bytes.Trim(gap, filler)) > 0 {
+				return false, err
+			}
+		}
+		offset = b.from.offset + b.from.size
+	}
+	return true, nil
 }

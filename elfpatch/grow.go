@@ -13,7 +13,6 @@ package elfpatch
 // refuse anyway, has its table moved, to where both ways of finding it agree.
 
 import (
-	"bytes"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -47,10 +46,10 @@ func (e *editor) grow() error {
 	if err := e.refuseTrailingData(); err != nil {
 		return err
 	}
-	var evicted eviction
+	var blocks []block
 	if len(e.sections) > 0 {
 		var err error
-		if evicted, err = e.planEviction(); err != nil {
+		if blocks, err = e.freeProgHeader(); err != nil {
 			return err
 		}
 	}
@@ -58,36 +57,61 @@ func (e *editor) grow() error {
 	if err != nil {
 		return err
 	}
+	if err := e.fill(seg, blocks); err != nil {
+		return err
+	}
+	e.anchorZeroFilled()
+	e.addProgHeader(seg)
+	if e.moveSectionTable {
+		e.header.Shoff = elffile.RoundUp(seg.Off+seg.Filesz, e.header.WordSize())
+	}
+	if !e.header.Is64() && max(seg.Vaddr, seg.Off)+seg.Memsz > math.MaxUint32 {
+		return errors.New("no address space is left for another segment")
+	}
+	return nil
+}
+
+// fill moves into seg the blocks, and the tables that have outgrown their place.
+func (e *editor) fill(seg *segment, blocks []block) error {
+	stringTable, _ := e.old.Value(elf.DT_STRTAB)
+	oldStrings := extent{addr: stringTable, size: uint64(len(e.old.Strings))}
+	oldStrings.offset, _, _ = e.old.Locate(stringTable)
+	oldDynamic := mapped(*e.old.Prog(elf.PT_DYNAMIC))
+	dynamicEvicted := blockAt(blocks, oldDynamic.addr) != nil
+	blocks = slices.DeleteFunc(blocks, func(b block) bool {
+		isOldInterp := e.longInterp != "" && b.from == mapped(*e.old.Prog(elf.PT_INTERP))
+		return b.from == oldStrings || b.from == oldDynamic || isOldInterp // written anew below
+	})
 
 	// The string table goes first: llvm-strip breaks a segment that starts with
 	// the interpreter's name or a note.
-	oldStrings, _ := e.old.Value(elf.DT_STRTAB)
-	newStrings := seg.reserve(uint64(len(e.old.Strings)+len(e.extraStrings)), 1, 0)
-	block := seg.reserve(evicted.size, max(evicted.align, 1), evicted.addr)
-	e.moveHeaders(evicted, block)
-	e.retarget(elf.PT_NULL, elf.SHT_STRTAB, oldStrings, newStrings)
+	newStrings := seg.reserve(oldStrings.size+uint64(len(e.extraStrings)), 1, 0)
+	for i, b := range blocks {
+		blocks[i].to = seg.reserve(b.from.size, b.align, b.from.addr)
+	}
+	e.moveHeaders(blocks)
+	e.retargetSection(elf.SHT_STRTAB, stringTable, newStrings)
 	e.setValue(elf.DT_STRTAB, newStrings.addr)
 	e.setValue(elf.DT_STRSZ, newStrings.size)
 	e.placeInterpreter(seg)
-	if err := e.placeDynamic(seg, evicted); err != nil {
-		return err
+	e.writeDynamicInPlace()
+	if dynamicEvicted || !e.dynamicFits() {
+		if !dynamicEvicted {
+			e.keepOldDynamic()
+		}
+		if err := e.moveDynamic(seg); err != nil {
+			return err
+		}
 	}
 	if err := e.moveSymbols(); err != nil {
 		return err
 	}
 
 	// Copy last, so that the copies carry every edit made in place.
-	from, _, _ := e.old.Locate(oldStrings)
-	e.edits.Copy(newStrings.offset, from, uint64(len(e.old.Strings)))
-	e.edits.Write(newStrings.offset+uint64(len(e.old.Strings)), e.extraStrings)
-	e.edits.Copy(block.offset, evicted.offset, evicted.size)
-
-	e.addProgHeader(seg)
-	if evicted.sectionTable {
-		e.header.Shoff = elffile.RoundUp(seg.Off+seg.Filesz, e.header.WordSize())
-	}
-	if !e.header.Is64() && max(seg.Vaddr, seg.Off)+seg.Memsz > math.MaxUint32 {
-		return errors.New("no address space is left for another segment")
+	e.edits.Copy(newStrings.offset, oldStrings.offset, oldStrings.size)
+	e.edits.Write(newStrings.offset+oldStrings.size, e.extraStrings)
+	for _, b := range blocks {
+		e.edits.Copy(b.to.offset, b.from.offset, b.from.size)
 	}
 	return nil
 }
@@ -99,8 +123,8 @@ func (e *editor) newSegment() (*segment, error) {
 	}
 	var loads []elf.ProgHeader
 	var top uint64
-	for _, p := range e.progs {
-		if p.Type == elf.PT_LOAD {
+	for i, p := range e.progs {
+		if p.Type == elf.PT_LOAD && !slices.Contains(e.dissolved, i) {
 			const sane = 1 << 47
 			if p.Align&(p.Align-1) != 0 || max(p.Align, p.Vaddr, p.Memsz) > sane {
 				return nil, fmt.Errorf("the segment at offset %d has an impossible address, size or alignment", p.Off)
@@ -147,12 +171,22 @@ func (e *editor) placeInterpreter(seg *segment) {
 	}
 }
 
-func (e *editor) placeDynamic(seg *segment, evicted eviction) error {
-	e.writeDynamicInPlace()
-	old := e.old.Prog(elf.PT_DYNAMIC)
-	if e.dynamicFits() && !evicted.holds(old.Vaddr) {
-		return nil
+// keepOldDynamic adds a section for the dynamic table's old bytes, named
+// "dynamic" by skipping the dot. GNU strip clears what no section covers, and
+// misaligns a segment that is left without any.
+func (e *editor) keepOldDynamic() {
+	i := slices.IndexFunc(e.old.Sections, func(s elffile.Section) bool { return s.Type == elf.SHT_DYNAMIC })
+	if i < 0 || len(e.sections)+1 >= int(elf.SHN_LORESERVE) {
+		return
 	}
+	s := e.old.Sections[i]
+	s.Name, s.Type, s.Link, s.Entsize = s.Name+1, elf.SHT_PROGBITS, 0, 0
+	e.sections = append(e.sections, s)
+	e.header.Shnum, e.moveSectionTable = uint16(len(e.sections)), true
+}
+
+func (e *editor) moveDynamic(seg *segment) error {
+	old := e.old.Prog(elf.PT_DYNAMIC)
 	table := e.header.EncodeDynamic(slices.Concat(e.dynamic, make([]elffile.Dyn, 1+spareSlots)))
 	place := seg.reserve(uint64(len(table)), e.header.WordSize(), 0)
 	e.edits.Write(place.offset, table)
@@ -175,7 +209,8 @@ func (e *editor) placeDynamic(seg *segment, evicted eviction) error {
 // addProgHeader enters the finished segment after the last PT_LOAD, as the
 // loader wants those in order of address.
 func (e *editor) addProgHeader(seg *segment) {
-	e.header.Phnum++
+	e.progs = e.withoutDissolved(e.progs)
+	e.header.Phnum = uint16(len(e.progs) + 1)
 	size := uint64(e.header.Phnum) * e.header.ProgSize()
 	var table extent
 	if len(e.sections) == 0 {
@@ -197,29 +232,12 @@ func (e *editor) addProgHeader(seg *segment) {
 	e.progs = slices.Insert(e.progs, lastLoad+1, seg.ProgHeader)
 }
 
-func (e *editor) refuseTrailingData() error {
-	end := e.old.Phoff + uint64(len(e.progs))*e.header.ProgSize()
-	for _, p := range e.old.Progs {
-		if p.Filesz > 0 {
-			end = max(end, p.Off+p.Filesz)
+func (e *editor) withoutDissolved(progs []elf.ProgHeader) []elf.ProgHeader {
+	var kept []elf.ProgHeader
+	for i, p := range progs {
+		if !slices.Contains(e.dissolved, i) {
+			kept = append(kept, p)
 		}
 	}
-	for _, s := range e.old.Sections {
-		end = max(end, e.old.Shoff+uint64(len(e.sections))*e.header.SectionSize())
-		if s.Type != elf.SHT_NOBITS && s.Type != elf.SHT_NULL {
-			end = max(end, s.Offset+s.Size)
-		}
-	}
-	if end >= e.old.Size {
-		return nil
-	}
-	// Some tools pad a file with zeros to a page boundary.
-	if extra := e.old.Size - end; extra < largestPage {
-		tail, err := e.old.ReadRange(e.source, end, extra, "the end of the file")
-		if err != nil || len(bytes.Trim(tail, "\x00")) == 0 {
-			return err
-		}
-	}
-	return fmt.Errorf("%w (%d bytes at offset %d); link it with the final search path, or append the data afterwards",
-		ErrTrailingData, e.old.Size-end, end)
+	return kept
 }

@@ -23,10 +23,14 @@ type rename struct {
 // A hole is a run of the string table that nothing refers to any more.
 type hole struct{ start, size uint64 }
 
-func (e *editor) placeStrings(renames []rename) {
+func (e *editor) placeStrings(renames []rename) error {
+	live, err := e.liveRefs()
+	if err != nil {
+		return err
+	}
 	tableAddr, _ := e.old.Value(elf.DT_STRTAB)
 	table, _, _ := e.old.Locate(tableAddr)
-	holes := e.findHoles()
+	holes := e.findHoles(live)
 	for _, h := range holes {
 		e.edits.Write(table+h.start, make([]byte, h.size))
 	}
@@ -47,13 +51,13 @@ func (e *editor) placeStrings(renames []rename) {
 		}
 		r.set(placed[r.text])
 	}
+	return nil
 }
 
 // findHoles returns what is free of the strings that the old dynamic table
 // named. References that are about to be renamed have been zeroed by now.
-func (e *editor) findHoles() []hole {
+func (e *editor) findHoles(live []bool) []hole {
 	text := e.old.Strings
-	live := e.liveRefs()
 	var candidates []uint64
 	for _, d := range e.old.Dynamic {
 		if elffile.IsStringTag(d.Tag) && !live[d.Val] && d.Val != 0 {
@@ -82,7 +86,7 @@ func (e *editor) findHoles() []hole {
 }
 
 // liveRefs marks every offset of the string table that stays referred to.
-func (e *editor) liveRefs() []bool {
+func (e *editor) liveRefs() ([]bool, error) {
 	live := make([]bool, len(e.old.Strings))
 	mark := func(ref uint64) {
 		if ref < uint64(len(live)) {
@@ -106,5 +110,6 @@ func (e *editor) liveRefs() []bool {
 	for _, ref := range e.symbols.StringRefs {
 		mark(uint64(ref))
 	}
-	return live
+	// The hash table and the relocations need not reach every undefined symbol.
+	return live, e.eachSymbol(elf.SHT_DYNSYM, func(_ uint64, sym elffile.Sym) { mark(uint64(sym.Name)) })
 }

@@ -35,13 +35,13 @@ func SysVHash(name string) uint32 {
 // also the only record of how many dynamic symbols there are.
 type hashTable interface {
 	candidates(dst []uint32, key Key) []uint32
-	symbolCount() uint32
+	symbolCount() uint64
 }
 
 type noHash struct{}
 
 func (noHash) candidates(dst []uint32, _ Key) []uint32 { return dst }
-func (noHash) symbolCount() uint32                     { return 0 }
+func (noHash) symbolCount() uint64                     { return 0 }
 
 func (f *File) readHashTable(r io.ReaderAt) (hashTable, error) {
 	if addr, ok := f.Value(elf.DT_GNU_HASH); ok {
@@ -101,7 +101,7 @@ func (f *File) readGNUHash(r io.ReaderAt, addr uint64) (hashTable, error) {
 	}
 }
 
-func (t *gnuHash) symbolCount() uint32 { return t.firstSymbol + uint32(len(t.chains)/4) }
+func (t *gnuHash) symbolCount() uint64 { return uint64(t.firstSymbol) + uint64(len(t.chains)/4) }
 
 func (t *gnuHash) candidates(dst []uint32, key Key) []uint32 {
 	wordLog := uint32(2)
@@ -152,7 +152,7 @@ func (f *File) readSysVHash(r io.ReaderAt, addr uint64) (hashTable, error) {
 	return &sysvHash{entries[:buckets], entries[buckets:]}, nil
 }
 
-func (t *sysvHash) symbolCount() uint32 { return uint32(len(t.chains)) }
+func (t *sysvHash) symbolCount() uint64 { return uint64(len(t.chains)) }
 
 func (t *sysvHash) candidates(dst []uint32, key Key) []uint32 {
 	if len(t.buckets) == 0 {
@@ -160,7 +160,7 @@ func (t *sysvHash) candidates(dst []uint32, key Key) []uint32 {
 	}
 	index := t.buckets[SysVHash(key.Name)%uint32(len(t.buckets))]
 	// The step count ends a chain that loops.
-	for steps := 0; index != 0 && index < t.symbolCount() && steps < len(t.chains); steps++ {
+	for steps := 0; index != 0 && uint64(index) < t.symbolCount() && steps < len(t.chains); steps++ {
 		dst = append(dst, index)
 		index = t.chains[index]
 	}

@@ -64,7 +64,7 @@ func (f *File) ReadSymbols(r io.ReaderAt) (*Symbols, error) {
 		return nil, err
 	}
 	_, room, _ := f.Locate(addr)
-	count, limit := uint64(s.hash.symbolCount()), room/f.SymSize()
+	count, limit := s.hash.symbolCount(), room/f.SymSize()
 	if count > limit {
 		return nil, fmt.Errorf("the hash table counts %d symbols, but only %d fit in their segment", count, limit)
 	}

@@ -1,0 +1,35 @@
+package elfpatch
+
+import (
+	"bytes"
+	"debug/elf"
+	"fmt"
+)
+
+// refuseTrailingData fails if the file ends in bytes that no header describes.
+func (e *editor) refuseTrailingData() error {
+	end := e.old.Phoff + uint64(len(e.progs))*e.header.ProgSize()
+	for _, p := range e.old.Progs {
+		if p.Filesz > 0 {
+			end = max(end, p.Off+p.Filesz)
+		}
+	}
+	for _, s := range e.old.Sections {
+		end = max(end, e.old.Shoff+uint64(len(e.sections))*e.header.SectionSize())
+		if s.Type != elf.SHT_NOBITS && s.Type != elf.SHT_NULL {
+			end = max(end, s.Offset+s.Size)
+		}
+	}
+	if end >= e.old.Size {
+		return nil
+	}
+	// Some tools pad a file with zeros to a page boundary.
+	if extra := e.old.Size - end; extra < largestPage {
+		tail, err := e.old.ReadRange(e.source, end, extra, "the end of the file")
+		if err != nil || len(bytes.Trim(tail, "\x00")) == 0 {
+			return err
+		}
+	}
+	return fmt.Errorf("%w (%d bytes at offset %d); link it with the final search path, or append the data afterwards",
+		ErrTrailingData, e.old.Size-end, end)
+}
