@@ -1,0 +1,179 @@
+package manifest
+
+// The YAML library's own decoder reports a mistake in terms of Go types, and
+// cannot suggest a key. This one walks the same struct tags, and words each
+// error for whoever wrote the file.
+
+import (
+	"encoding"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/bundle/bundle/internal/text"
+)
+
+// maxValues bounds what aliases may expand to.
+const maxValues = 200_000
+
+// synonyms leads from the names that flags and other tools use to ours.
+var synonyms = map[string]string{
+	"format": "formats", "target": "targets", "plugin": "plugins", "files": "contents",
+	"requires": "depends", "url": "homepage", "licence": "license", "source": "src", "destination": "dst",
+}
+
+type decoder struct{ values int }
+
+func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null" }
+
+func errorAt(node *yaml.Node, format string, args ...any) error {
+	return fmt.Errorf("line %d: %w", node.Line, fmt.Errorf(format, args...))
+}
+
+// decode stores node in out. key names it in errors.
+func (d *decoder) decode(node *yaml.Node, out reflect.Value, key string) error {
+	node, err := d.follow(node)
+	if err != nil || isNull(node) {
+		return err
+	}
+	_, isText := out.Addr().Interface().(encoding.TextUnmarshaler)
+	switch {
+	case out.Kind() == reflect.Slice:
+		return d.decodeList(node, out, key)
+	case node.Kind == yaml.MappingNode && len(fieldsOf(out)) > 0:
+		return d.decodeFields(node, out, key, map[string]int{})
+	case out.Kind() == reflect.Struct && !isText:
+		return errorAt(node, "%s needs keys with values, such as %q", key, keysOf(out)[0]+": ...")
+	case node.Kind != yaml.ScalarNode:
+		return errorAt(node, "%s needs a single value; put it in quotes if it holds a colon or brackets", key)
+	}
+	if err := decodeScalar(node, out); err != nil {
+		return errorAt(node, "%s: %w", key, err)
+	}
+	return nil
+}
+
+func (d *decoder) follow(node *yaml.Node) (*yaml.Node, error) {
+	if d.values++; d.values > maxValues {
+		return nil, errorAt(node, "with its aliases expanded, the manifest passes the limit of %d values", maxValues)
+	}
+	if node.Kind == yaml.AliasNode {
+		return node.Alias, nil
+	}
+	return node, nil
+}
+
+func decodeScalar(node *yaml.Node, out reflect.Value) error {
+	value := node.Value
+	if node.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(node.Tag, "!!") {
+		return fmt.Errorf("a value that starts with %q needs quotes", node.Tag)
+	}
+	if node.Style == 0 && strings.IndexAny(value, "“”‘’") == 0 {
+		return fmt.Errorf(`%s is in typographic quotes; use " or '`, value)
+	}
+	value = strings.TrimSpace(value)
+	if unmarshaler, ok := out.Addr().Interface().(encoding.TextUnmarshaler); ok {
+		return unmarshaler.UnmarshalText([]byte(value))
+	}
+	if out.Kind() == reflect.String {
+		out.SetString(value) // as written, so that version 1.10 is not 1.1
+		return nil
+	}
+	if unquoted := (yaml.Node{Kind: yaml.ScalarNode, Value: value}); unquoted.Decode(out.Addr().Interface()) != nil {
+		if out.Kind() == reflect.Bool {
+			return fmt.Errorf("%q is neither true nor false", value)
+		}
+		return fmt.Errorf("%q is not a number", value)
+	}
+	return nil
+}
+
+func (d *decoder) decodeList(node *yaml.Node, out reflect.Value, key string) error {
+	items := node.Content
+	if node.Kind != yaml.SequenceNode {
+		items = []*yaml.Node{node}
+	}
+	if node.Kind == yaml.ScalarNode && out.Type() == reflect.TypeFor[Formats]() {
+		items = nil
+		for name := range strings.SplitSeq(node.Value, ",") {
+			items = append(items, &yaml.Node{Kind: yaml.ScalarNode, Value: name, Line: node.Line})
+		}
+	}
+	items = slices.DeleteFunc(slices.Clone(items), isNull)
+	out.Set(reflect.MakeSlice(out.Type(), len(items), len(items)))
+	for i, item := range items {
+		if err := d.decode(item, out.Index(i), key); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// decodeFields fills a struct. lines holds the keys that are already set.
+func (d *decoder) decodeFields(node *yaml.Node, out reflect.Value, parent string, lines map[string]int) error {
+	fields, inherited := fieldsOf(out), maps.Clone(lines)
+	var merges []*yaml.Node
+	for pair := range slices.Chunk(node.Content, 2) {
+		key, value := pair[0], pair[1]
+		field, known := fields[key.Value]
+		switch {
+		case key.ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:
+			merges = append(merges, value.Content...)
+		case key.ShortTag() == "!!merge":
+			merges = append(merges, value)
+		case !known:
+			return unknownKey(key, parent, keysOf(out))
+		case inherited[key.Value] != 0:
+		case lines[key.Value] != 0:
+			return errorAt(key, "%q is already set on line %d", key.Value, lines[key.Value])
+		default:
+			lines[key.Value] = key.Line
+			if err := d.decode(value, field, key.Value); err != nil {
+				return err
+			}
+		}
+	}
+	for _, merge := range merges {
+		merge, err := d.follow(merge)
+		if err != nil {
+			return err
+		}
+		if merge.Kind != yaml.MappingNode {
+			return errorAt(merge, "<< needs keys with values")
+		}
+		if err := d.decodeFields(merge, out, parent, lines); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func unknownKey(key *yaml.Node, parent string, known []string) error {
+	suggestion := synonyms[strings.ToLower(key.Value)]
+	if !slices.Contains(known, suggestion) {
+		suggestion = text.Closest(key.Value, known)
+	}
+	if suggestion != "" {
+		return errorAt(key, "unknown key %q; did you mean %q?", key.Value, suggestion)
+	}
+	return errorAt(key, "unknown key %q; %s may have %s", key.Value, parent, strings.Join(known, ", "))
+}
+
+func fieldsOf(value reflect.Value) map[string]reflect.Value {
+	fields := map[string]reflect.Value{}
+	if value.Kind() != reflect.Struct {
+		return fields
+	}
+	for _, field := range reflect.VisibleFields(value.Type()) {
+		if key := field.Tag.Get("yaml"); key != "" && key != "-" && !field.Anonymous {
+			fields[key] = value.FieldByIndex(field.Index)
+		}
+	}
+	return fields
+}
+
+func keysOf(value reflect.Value) []string { return slices.Sorted(maps.Keys(fieldsOf(value))) }

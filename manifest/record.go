@@ -1,0 +1,149 @@
+package manifest
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+)
+
+// RecordDir is the directory of a tree that holds records, as NAME.json.
+const RecordDir = "share/bundle"
+
+// ErrNotRecord is returned by [ParseRecord] for data of another kind.
+var ErrNotRecord = errors.New("not a bundle record")
+
+// Record describes a bundle from inside it. It holds no path of the build.
+type Record struct {
+	Schema  int    `json:"schema"`
+	Name    string `json:"name"`
+	Version string `json:"version"`
+	OS      string `json:"os"`
+	Arch    string `json:"arch"`
+	// Prefix is set if the tree works only there.
+	Prefix string `json:"prefix,omitempty"`
+
+	Files          []File    `json:"files"`
+	Libraries      []Library `json:"libraries"`
+	Plugins        []Plugin  `json:"plugins,omitempty"`
+	ExternalPath   []string  `json:"external_path,omitempty"`
+	AllowUndefined []string  `json:"allow_undefined,omitempty"`
+}
+
+// File is a regular file or a link of a bundle. The record does not list itself.
+type File struct {
+	Path   string `json:"path"`
+	Link   string `json:"link,omitempty"`
+	Size   int64  `json:"size,omitempty"`
+	SHA256 string `json:"sha256,omitempty"`
+	Mode   Mode   `json:"mode,omitempty"`
+	// Config marks a file that the user may edit.
+	Config bool `json:"config,omitempty"`
+	// Unresolved lists the lazily bound symbols that a vendored file lacked at
+	// its origin too.
+	Unresolved []string `json:"unresolved,omitempty"`
+}
+
+// Class says who supplies a library.
+type Class string
+
+// The classes.
+const (
+	Own      Class = "own"      // built with the programs, and shipped
+	Vendored Class = "vendored" // someone else's, and shipped
+	Declared Class = "declared" // the target has to supply it
+	Platform Class = "platform" // part of every target
+)
+
+// IsShipped reports whether libraries of the class are in the bundle.
+func (c Class) IsShipped() bool { return c == Own || c == Vendored }
+
+// Library is the decision about one soname.
+type Library struct {
+	Soname string `json:"soname"`
+	Class  Class  `json:"class"`
+	Reason string `json:"reason"`
+	// Path is where a shipped library lies in the tree.
+	Path string `json:"path,omitempty"`
+	// Version is that of the copy which the build used, if it is known.
+	Version string  `json:"version,omitempty"`
+	Origin  *Origin `json:"origin,omitempty"`
+
+	// The rest describes what is needed of a library that is not shipped.
+	Constraint     Constraint `json:"constraint,omitzero"`
+	Optional       bool       `json:"optional,omitempty"`
+	SymbolVersions []string   `json:"symbol_versions,omitempty"`
+	Symbols        []string   `json:"symbols,omitempty"` // of declared libraries only
+}
+
+// Origin says where a vendored file came from.
+type Origin struct {
+	Manager string `json:"manager,omitempty"` // dpkg, rpm or conda
+	Package string `json:"package,omitempty"`
+	Version string `json:"version,omitempty"`
+	License string `json:"license,omitempty"`
+	// LicenseFiles are paths in the tree.
+	LicenseFiles []string `json:"license_files,omitempty"`
+	// SHA256 is that of the file before it was relocated.
+	SHA256 string `json:"sha256"`
+}
+
+// Plugin is a library that is loaded by dlopen.
+type Plugin struct {
+	Path string `json:"path"`
+	// Host is the program or library in whose scope it is loaded.
+	Host string `json:"host,omitempty"`
+	// Group names a set of plugins that can use each other's symbols.
+	Group string `json:"group,omitempty"`
+}
+
+// Path returns where the record lies in its tree.
+func (r *Record) Path() string { return path.Join(RecordDir, r.Name+".json") }
+
+// Marshal returns the record as it is stored.
+func (r *Record) Marshal() ([]byte, error) {
+	data, err := json.MarshalIndent(r, "", " ")
+	return append(data, '\n'), err
+}
+
+// ParseRecord reads a record. It refuses one whose paths lead out of the tree.
+func ParseRecord(data []byte) (*Record, error) {
+	r := new(Record)
+	err := json.Unmarshal(data, r)
+	if err := checkVersion(r.Schema); err != nil {
+		return nil, err
+	}
+	if _, malformed := errors.AsType[*json.SyntaxError](err); !malformed && (r.Schema == 0 || r.Name == "") {
+		return nil, ErrNotRecord
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the record is damaged: %w", err)
+	}
+	if err := (&Manifest{Name: r.Name, Prefix: r.Prefix}).Validate(); err != nil {
+		return nil, err
+	}
+	var paths []string
+	for _, file := range r.Files {
+		paths = append(paths, file.Path)
+	}
+	for _, plugin := range r.Plugins {
+		paths = append(paths, plugin.Path)
+	}
+	for _, name := range paths {
+		if !fs.ValidPath(name) || name == "." {
+			return nil, fmt.Errorf("the record names %q, which is not inside the tree", name)
+		}
+	}
+	return r, nil
+}
+
+// Library returns the decision about a soname, or nil.
+func (r *Record) Library(soname string) *Library {
+	for i := range r.Libraries {
+		if r.Libraries[i].Soname == soname {
+			return &r.Libraries[i]
+		}
+	}
+	return nil
+}
