@@ -28,6 +28,11 @@ var (
 	ErrTrailingData = errors.New("data is appended to the ELF image, and growing the file would displace it")
 )
 
+const (
+	longestInterpreter = 4095    // PATH_MAX, less the NUL
+	dynamicLimit       = 1 << 14 // placing names takes time quadratic in their number
+)
+
 // Linkage is the part of a file that can be changed. An empty string or a nil
 // list stands for an absent entry.
 type Linkage struct {
@@ -112,6 +117,8 @@ func (f *File) checkRequest(want Linkage) error {
 		return errors.New("it is statically linked, so no loader would read the change")
 	case !old.IsDynamic() || len(old.Dynamic) == 0:
 		return errors.New("it has no dynamic table: not a program or shared library")
+	case len(old.Dynamic) > dynamicLimit:
+		return fmt.Errorf("it has %d dynamic entries, and the limit is %d", len(old.Dynamic), dynamicLimit)
 	case old.Machine == elf.EM_MIPS:
 		return errors.New("MIPS files are not supported")
 	case isLoader(old) && len(want.RunPath)+len(want.RPath) > 0:
@@ -122,6 +129,8 @@ func (f *File) checkRequest(want Linkage) error {
 		return errors.New("it has no interpreter to change")
 	case old.Interp != "" && want.Interpreter == "":
 		return errors.New("the interpreter cannot be removed")
+	case len(want.Interpreter) > longestInterpreter:
+		return fmt.Errorf("the interpreter's name is longer than the %d bytes that the kernel accepts", longestInterpreter)
 	case strings.Contains(strings.Join(names, ""), "\x00"):
 		return errors.New("a name holds a NUL byte")
 	}

@@ -5,7 +5,6 @@ import (
 	"debug/elf"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/bundle/bundle/internal/elffile"
@@ -46,9 +45,6 @@ func (e *editor) freeProgHeader() ([]block, error) {
 func (e *editor) evict(tenants []tenant) ([]block, error) {
 	start := e.old.Phoff + uint64(len(e.progs))*e.header.ProgSize()
 	end := start + e.header.ProgSize()
-	if len(e.progs) >= math.MaxUint16-1 {
-		return nil, errors.New("the program header table is full")
-	}
 	// Go's linker puts the section headers there.
 	e.moveSectionTable = e.old.Shoff < end && e.old.Shoff+uint64(len(e.sections))*e.header.SectionSize() > start
 
@@ -115,14 +111,9 @@ func (e *editor) coverTable(start, end uint64) (uint64, error) {
 // without sections, and the loader then rejects the file. It also means that
 // any number of patches need only one program header.
 func (e *editor) dissolveTableSegments(tenants []tenant) ([]block, error) {
-	stringTable, _ := e.old.Value(elf.DT_STRTAB)
-	leaving := []uint64{stringTable}
-	if e.longInterp != "" {
-		leaving = append(leaving, e.old.Prog(elf.PT_INTERP).Vaddr)
-	}
 	var blocks []block
-	for _, addr := range leaving {
-		i := slices.IndexFunc(e.old.Progs, func(p elf.ProgHeader) bool { return p.Type == elf.PT_LOAD && mapped(p).holds(addr) })
+	for _, addr := range e.outgrown() {
+		i := e.loadHolding(addr)
 		if i < 0 || slices.Contains(e.dissolved, i) || !e.isAnnex(e.old.Progs[i]) {
 			continue
 		}
@@ -139,6 +130,19 @@ func (e *editor) dissolveTableSegments(tenants []tenant) ([]block, error) {
 		}
 	}
 	return blocks, nil
+}
+
+// outgrown returns the addresses of the strings that the new segment replaces.
+func (e *editor) outgrown() []uint64 {
+	stringTable, _ := e.old.Value(elf.DT_STRTAB)
+	if e.longInterp != "" {
+		return []uint64{stringTable, e.old.Prog(elf.PT_INTERP).Vaddr}
+	}
+	return []uint64{stringTable}
+}
+
+func (e *editor) loadHolding(addr uint64) int {
+	return slices.IndexFunc(e.old.Progs, func(p elf.ProgHeader) bool { return p.Type == elf.PT_LOAD && mapped(p).holds(addr) })
 }
 
 // isAnnex reports whether a segment is plain data that no header pins down.

@@ -60,6 +60,7 @@ func (e *editor) grow() error {
 	if err := e.fill(seg, blocks); err != nil {
 		return err
 	}
+	e.keepSegmentsOccupied()
 	e.anchorZeroFilled()
 	e.addProgHeader(seg)
 	if e.moveSectionTable {
@@ -97,7 +98,7 @@ func (e *editor) fill(seg *segment, blocks []block) error {
 	e.writeDynamicInPlace()
 	if dynamicEvicted || !e.dynamicFits() {
 		if !dynamicEvicted {
-			e.keepOldDynamic()
+			e.keepOldBytes(func(s elffile.Section) bool { return s.Type == elf.SHT_DYNAMIC }) // for code that reads _DYNAMIC
 		}
 		if err := e.moveDynamic(seg); err != nil {
 			return err
@@ -169,20 +170,6 @@ func (e *editor) placeInterpreter(seg *segment) {
 		e.edits.Write(place.offset, append([]byte(e.longInterp), 0))
 		e.retarget(elf.PT_INTERP, elf.SHT_PROGBITS, e.old.Prog(elf.PT_INTERP).Vaddr, place)
 	}
-}
-
-// keepOldDynamic adds a section for the dynamic table's old bytes, named
-// "dynamic" by skipping the dot. GNU strip clears what no section covers, and
-// misaligns a segment that is left without any.
-func (e *editor) keepOldDynamic() {
-	i := slices.IndexFunc(e.old.Sections, func(s elffile.Section) bool { return s.Type == elf.SHT_DYNAMIC })
-	if i < 0 || len(e.sections)+1 >= int(elf.SHN_LORESERVE) {
-		return
-	}
-	s := e.old.Sections[i]
-	s.Name, s.Type, s.Link, s.Entsize = s.Name+1, elf.SHT_PROGBITS, 0, 0
-	e.sections = append(e.sections, s)
-	e.header.Shnum, e.moveSectionTable = uint16(len(e.sections)), true
 }
 
 func (e *editor) moveDynamic(seg *segment) error {

@@ -44,6 +44,36 @@ func (e *editor) moveHeaders(blocks []block) {
 	}
 }
 
+// keepOldBytes covers the place that a section has left with a new one, named
+// like it but for the dot. GNU strip clears whatever no section covers.
+func (e *editor) keepOldBytes(match func(elffile.Section) bool) {
+	i := slices.IndexFunc(e.old.Sections, match)
+	if i < 0 || len(e.sections)+1 >= int(elf.SHN_LORESERVE) {
+		return
+	}
+	s := e.old.Sections[i]
+	s.Name, s.Type, s.Link, s.Info, s.Entsize = s.Name+1, elf.SHT_PROGBITS, 0, 0, 0
+	e.sections = append(e.sections, s)
+	e.header.Shnum, e.moveSectionTable = uint16(len(e.sections)), true
+}
+
+// keepSegmentsOccupied leaves a section in each segment that has lost its last
+// but could not be dissolved, so that GNU strip does not misalign it.
+func (e *editor) keepSegmentsOccupied() {
+	for _, addr := range e.outgrown() {
+		i := e.loadHolding(addr)
+		if i < 0 || slices.Contains(e.dissolved, i) {
+			continue
+		}
+		inside := func(s elffile.Section) bool {
+			return s.Has(elf.SHF_ALLOC) && s.Size > 0 && mapped(e.old.Progs[i]).holds(s.Addr)
+		}
+		if !slices.ContainsFunc(e.sections, inside) {
+			e.keepOldBytes(inside)
+		}
+	}
+}
+
 // anchorZeroFilled gives an offset to the sections such as .bss that mold leaves
 // without one. eu-strip would put them after the new segment, outside their own.
 func (e *editor) anchorZeroFilled() {

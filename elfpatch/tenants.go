@@ -32,7 +32,7 @@ func (e *editor) tenants() ([]tenant, error) {
 			const longestName = 64
 			tail := names[min(int(s.Name), len(names)):]
 			name, _, _ := strings.Cut(string(tail[:min(len(tail), longestName)]), "\x00")
-			tenants = append(tenants, tenant{s.Offset, s.Offset + s.Size, s.Addralign, "section " + name, e.isMovable(s, name)})
+			tenants = append(tenants, tenant{s.Offset, s.Offset + min(s.Size, e.old.Size), s.Addralign, "section " + name, e.isMovable(s, name)})
 		}
 	}
 	for _, p := range e.old.Progs {
@@ -40,7 +40,7 @@ func (e *editor) tenants() ([]tenant, error) {
 		case elf.PT_LOAD, elf.PT_PHDR, elf.PT_GNU_RELRO, elf.PT_NULL:
 		default:
 			if p.Filesz > 0 {
-				tenants = append(tenants, tenant{p.Off, p.Off + p.Filesz, p.Align, "segment " + p.Type.String(), isMovableSegment(p)})
+				tenants = append(tenants, tenant{p.Off, p.Off + min(p.Filesz, e.old.Size), p.Align, "segment " + p.Type.String(), isMovableSegment(p)})
 			}
 		}
 	}

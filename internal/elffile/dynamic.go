@@ -12,7 +12,7 @@ import (
 )
 
 // DT_RELR is missing from debug/elf.
-const DT_RELR elf.DynTag = 36 //nolint:revive,staticcheck // the specification's name
+const DT_RELR elf.DynTag = 36
 
 // namesBudget bounds the total length of the names that a file refers to, as a
 // multiple of its size. Names may overlap, so without it a small crafted file

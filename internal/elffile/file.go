@@ -13,6 +13,9 @@ import (
 // ErrNotELF is returned for a file without the ELF magic number.
 var ErrNotELF = errors.New("not an ELF file")
 
+// progLimit bounds the cost of Locate. The kernel runs no program with more.
+const progLimit = 2048
+
 // Kind is what a file is to the loader.
 type Kind int
 
@@ -111,6 +114,9 @@ func (f *File) readTables(r io.ReaderAt) error {
 	raw, err := f.ReadRange(r, f.Phoff, uint64(f.Phnum)*f.ProgSize(), "the program header table")
 	if err != nil {
 		return err
+	}
+	if f.Phnum > progLimit {
+		return fmt.Errorf("it has %d program headers, and the limit is %d", f.Phnum, progLimit)
 	}
 	f.Progs = decodeAll(&f.Header, raw, f.ProgSize(), (*coder).prog)
 
