@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
+	"syscall"
 )
 
 // Overlay shows one file system at a directory of another. Where both have an
@@ -12,6 +14,9 @@ import (
 type Overlay struct {
 	Lower, Upper fs.FS
 	At           string // a clean absolute path
+
+	once  sync.Once
+	lower *Root
 }
 
 // InUpper reports whether the entry at a path without links is the upper one's.
@@ -33,7 +38,19 @@ func (o *Overlay) pick(name string) (fs.FS, string) {
 	if inner, ok := o.upperName(name); ok {
 		return o.Upper, inner
 	}
-	return o.Lower, name
+	fsys, dir := o.lowerDir(path.Dir(name))
+	return fsys, path.Join(dir, path.Base(name))
+}
+
+// lowerDir finds a directory's lower half. An upper directory may hide a lower
+// link, which the caller's Root therefore cannot keep from leading out.
+func (o *Overlay) lowerDir(name string) (fs.FS, string) {
+	o.once.Do(func() { o.lower = NewRoot(o.Lower) })
+	entry, err := o.lower.Resolve("/" + name)
+	if err != nil || !entry.Info.IsDir() {
+		return NewTree(), "."
+	}
+	return o.Lower, Name(entry.Path)
 }
 
 // Open implements fs.FS.
@@ -48,7 +65,7 @@ func (o *Overlay) ReadLink(name string) (string, error) { return fs.ReadLink(o.p
 // Lstat implements fs.ReadLinkFS.
 func (o *Overlay) Lstat(name string) (fs.FileInfo, error) {
 	info, err := fs.Lstat(o.pick(name))
-	if Contains(name, Name(o.At)) && (err != nil || !info.IsDir()) {
+	if isDir := err == nil && info.IsDir(); !isDir && Contains(name, Name(o.At)) {
 		return nodeInfo{path.Base(name), NewDir()}, nil // on the way to At
 	}
 	return info, err
@@ -56,12 +73,21 @@ func (o *Overlay) Lstat(name string) (fs.FileInfo, error) {
 
 // ReadDir implements fs.ReadDirFS.
 func (o *Overlay) ReadDir(name string) ([]fs.DirEntry, error) {
-	lower, err := fs.ReadDir(o.Lower, name)
-	inner, ok := o.upperName(name)
-	if !ok {
-		return lower, err
+	info, err := o.Lstat(name)
+	if err != nil {
+		return nil, err
 	}
-	upper, err := fs.ReadDir(o.Upper, inner)
+	if !info.IsDir() {
+		return nil, &fs.PathError{Op: "readdir", Path: name, Err: syscall.ENOTDIR}
+	}
+	lower, err := fs.ReadDir(o.lowerDir(name))
+	var upper []fs.DirEntry
+	if inner, ok := o.upperName(name); ok {
+		upper, err = fs.ReadDir(o.Upper, inner)
+	} else if rest, ok := Within(name, Name(o.At)); ok {
+		next, _, _ := strings.Cut(rest, "/")
+		upper = append(upper, fs.FileInfoToDirEntry(nodeInfo{next, NewDir()}))
+	}
 	merged := slices.Concat(upper, lower)
 	slices.SortStableFunc(merged, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 	return slices.CompactFunc(merged, func(a, b fs.DirEntry) bool { return a.Name() == b.Name() }), err

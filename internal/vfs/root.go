@@ -31,6 +31,7 @@ type Root struct {
 type resolution struct {
 	entry Entry
 	err   error
+	links int // how many were followed
 }
 
 // Entry is a file or directory, named by an absolute path without links.
@@ -47,7 +48,13 @@ func (r *Root) FS() fs.FS { return r.fsys }
 
 // Resolve follows a path as the kernel does: ".." applies after the links
 // before it, and neither leads out of the root. Errors are bare errno values.
-func (r *Root) Resolve(name string) (Entry, error) { return r.resolve(name, 0) }
+func (r *Root) Resolve(name string) (Entry, error) {
+	if len(name) >= maxPathLength {
+		return Entry{}, syscall.ENAMETOOLONG
+	}
+	found := r.resolve(name, 0)
+	return found.entry, found.err
+}
 
 // Real returns a path without links, or "" if it leads nowhere.
 func (r *Root) Real(name string) string {
@@ -55,62 +62,72 @@ func (r *Root) Real(name string) string {
 	return entry.Path
 }
 
-func (r *Root) resolve(name string, depth int) (Entry, error) {
+func (r *Root) resolve(name string, depth int) resolution {
 	r.mutex.RLock()
-	known, ok := r.resolved[name]
+	found, ok := r.resolved[name]
 	r.mutex.RUnlock()
 	if ok {
-		return known.entry, known.err
+		return found
 	}
-	entry, err := r.step(name, depth)
-	if depth == 0 || !errors.Is(err, syscall.ELOOP) {
+	found = r.step(name, depth)
+	if depth == 0 || !errors.Is(found.err, syscall.ELOOP) {
 		r.mutex.Lock()
-		r.resolved[name] = resolution{entry, err}
+		r.resolved[name] = found
 		r.mutex.Unlock()
 	}
-	return entry, err
+	return found
 }
 
-func (r *Root) step(name string, depth int) (Entry, error) {
-	switch {
-	case name == "":
+func (r *Root) step(name string, depth int) resolution {
+	if name == "" {
 		return r.lstat("/")
-	case len(name) >= maxPathLength:
-		return Entry{}, syscall.ENAMETOOLONG
 	}
 	dirName, base := path.Split(name)
-	dir, err := r.resolve(strings.TrimSuffix(dirName, "/"), depth)
+	dir := r.resolve(strings.TrimSuffix(dirName, "/"), depth)
+	switch {
+	case dir.err != nil:
+		return dir
+	case !dir.entry.Info.IsDir():
+		return resolution{err: syscall.ENOTDIR, links: dir.links}
+	case base == "" || base == ".":
+		return dir
+	}
+	found := r.lstat(path.Join(dir.entry.Path, base))
+	if found.err == nil && found.entry.Info.Mode()&fs.ModeSymlink != 0 {
+		found = r.follow(found.entry.Path, depth)
+		found.links++
+	}
+	// The kernel counts every link on the way, not only those within links.
+	if found.links += dir.links; found.links > maxLinkDepth {
+		return resolution{err: syscall.ELOOP}
+	}
+	return found
+}
+
+func (r *Root) follow(link string, depth int) resolution {
+	target, err := fs.ReadLink(r.fsys, Name(link))
 	switch {
 	case err != nil:
-		return Entry{}, err
-	case !dir.Info.IsDir():
-		return Entry{}, syscall.ENOTDIR
-	case base == "" || base == ".":
-		return dir, nil
-	}
-	entry, err := r.lstat(path.Join(dir.Path, base))
-	if err != nil || entry.Info.Mode()&fs.ModeSymlink == 0 {
-		return entry, err
-	}
-	if depth == maxLinkDepth {
-		return Entry{}, syscall.ELOOP
-	}
-	target, err := fs.ReadLink(r.fsys, Name(entry.Path))
-	if err != nil {
-		return Entry{}, Cause(err)
-	}
-	if !path.IsAbs(target) {
-		target = dir.Path + "/" + target
+		return resolution{err: Cause(err)}
+	case depth == maxLinkDepth:
+		return resolution{err: syscall.ELOOP}
+	case target == "":
+		return resolution{err: syscall.ENOENT}
+	case len(target) >= maxPathLength:
+		return resolution{err: syscall.ENAMETOOLONG}
+	case !path.IsAbs(target):
+		dir, _ := path.Split(link)
+		target = dir + target
 	}
 	return r.resolve(target, depth+1)
 }
 
-func (r *Root) lstat(name string) (Entry, error) {
+func (r *Root) lstat(name string) resolution {
 	info, err := fs.Lstat(r.fsys, Name(name))
 	if err != nil {
-		return Entry{}, Cause(err)
+		return resolution{err: Cause(err)}
 	}
-	return Entry{name, info}, nil
+	return resolution{entry: Entry{name, info}}
 }
 
 // File is an open regular file.
