@@ -127,7 +127,7 @@ func (u *unpacker) read(in source) (*Archive, error) {
 	case bytes.HasPrefix(head, []byte(rpmMagic)):
 		return u.readRPM(in)
 	}
-	tree, err := u.readTarball(in)
+	tree, err := u.readTarball(in, head)
 	if err != nil {
 		return nil, err
 	}

@@ -89,7 +89,7 @@ func (g gzipReader) Read(p []byte) (int, error) {
 	for {
 		g.Multistream(false)
 		n, err := g.Reader.Read(p)
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			err = g.nextMember()
 		}
 		if n > 0 || err != nil || len(p) == 0 {

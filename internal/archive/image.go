@@ -77,8 +77,8 @@ func (u *unpacker) applyLayer(b *builder, s store, next imageLayer) error {
 	if err != nil {
 		return err
 	}
-	if content.Size > maxUnpackedSize {
-		return overLimit("its size", maxUnpackedSize)
+	if err := spend(&u.budget.layerBytes, content.Size, maxUnpackedSize, "the size of all layers"); err != nil {
+		return err
 	}
 	if err := u.verify(content, next.digest); err != nil {
 		return err

@@ -38,7 +38,7 @@ func overLimit(what string, limit int64) error {
 
 // budget counts what has been spent, so that input is refused on what it
 // declares, before the work is done.
-type budget struct{ entries, size, nameBytes int64 }
+type budget struct{ entries, size, nameBytes, layerBytes int64 }
 
 func (b *budget) addEntries(count int) error {
 	return spend(&b.entries, int64(count), maxEntries, "the number of entries")

@@ -58,7 +58,7 @@ func (s *stream) decode(p []byte) (n int, err error) {
 		s.err = s.ctx.Err()
 	}
 	if s.err == nil {
-		if n, s.err = s.decoder.Read(p); s.err != io.EOF {
+		if n, s.err = s.decoder.Read(p); !errors.Is(s.err, io.EOF) {
 			s.err = decodingError(s.err)
 		}
 	}

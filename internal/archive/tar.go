@@ -3,6 +3,7 @@ package archive
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"strconv"
@@ -20,12 +21,9 @@ const (
 	tarVolumeLabel = 'V'
 )
 
-// isTar looks for the magic, or else the checksum: the oldest format has only that.
+// isTar goes by the first header's checksum, since the oldest format has no magic.
 func isTar(head []byte) bool {
-	const magicAt, checksumAt, checksumEnd = 257, 148, 156
-	if len(head) > magicAt && (bytes.HasPrefix(head[magicAt:], []byte("ustar\x00")) || bytes.HasPrefix(head[magicAt:], []byte("ustar  \x00"))) {
-		return true
-	}
+	const checksumAt, checksumEnd = 148, 156
 	if len(head) < tarBlockSize {
 		return false
 	}
@@ -40,19 +38,26 @@ func isTar(head []byte) bool {
 	return err == nil && stated == sum
 }
 
+// hasTarMagic recognises a tar whose first header is damaged.
+func hasTarMagic(head []byte) bool {
+	magic := head[min(257, len(head)):]
+	return bytes.HasPrefix(magic, []byte("ustar\x00")) || bytes.HasPrefix(magic, []byte("ustar  \x00"))
+}
+
 // readTarball reads a whole file that may be a tar, compressed or not.
-func (u *unpacker) readTarball(in source) (*vfs.Tree, error) {
-	b := u.newBuilder()
-	return b.tree, u.withStream(in, func(s *stream) error {
+func (u *unpacker) readTarball(in source, head []byte) (*vfs.Tree, error) {
+	b, recognised := u.newBuilder(), false
+	err := u.withStream(in, func(s *stream) error {
 		head, err := s.head()
-		switch {
-		case isTar(head):
+		if recognised = isTar(head) || hasTarMagic(head); recognised {
 			return s.readTar(b)
-		case err != nil && s.compression != LZMA: // which is only ever a guess
-			return err
 		}
-		return ErrUnknownFormat
+		return cmp.Or(err, ErrUnknownFormat)
 	})
+	if !recognised && compressionOf(head) == LZMA && !errors.Is(err, errWindow) {
+		return nil, ErrUnknownFormat // LZMA is only ever a guess
+	}
+	return b.tree, err
 }
 
 func (s *stream) readTar(b *builder) error {
@@ -60,7 +65,7 @@ func (s *stream) readTar(b *builder) error {
 	for end := int64(0); ; {
 		header, err := entries.Next()
 		switch {
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			// archive/tar takes a file cut between entries for whole. A layer
 			// has its digest instead, and umoci writes some without an end mark.
 			if b.layer == nil && s.offset-end < tarBlockSize {

@@ -55,7 +55,7 @@ func (x *xzReader) Read(p []byte) (n int, err error) {
 		case x.block == nil:
 			err = x.startBlock()
 		default:
-			if n, err = x.block.Read(p); err == io.EOF {
+			if n, err = x.block.Read(p); errors.Is(err, io.EOF) {
 				err = x.endBlock()
 			}
 		}
