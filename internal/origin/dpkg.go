@@ -1,0 +1,157 @@
+package origin
+
+import (
+	"bytes"
+	"cmp"
+	"io"
+	"path"
+	"slices"
+	"strings"
+)
+
+const dpkgDir = "var/lib/dpkg"
+
+type dpkgStatus struct {
+	packages   []*Package
+	diversions map[string]diversion
+}
+
+// diversion moves a file aside, in every package but one.
+type diversion struct{ to, except string }
+
+func (d *Database) readDpkgStatus() *dpkgStatus {
+	status := &dpkgStatus{diversions: map[string]diversion{}}
+	for stanza := range bytes.SplitSeq(d.read(d.system(dpkgDir, "status")), []byte("\n\n")) {
+		if pkg := parseStanza(stanza); pkg != nil {
+			pkg.license = func() License { return d.debLicense(pkg.Name) }
+			status.packages = append(status.packages, pkg)
+		}
+	}
+	for lines := range slices.Chunk(strings.Split(string(d.read(d.system(dpkgDir, "diversions"))), "\n"), 3) {
+		if len(lines) == 3 {
+			status.diversions[lines[0]] = diversion{lines[1], lines[2]}
+		}
+	}
+	return status
+}
+
+// parseStanza returns nil for a package without files on the disk.
+func parseStanza(stanza []byte) *Package {
+	pkg := &Package{Manager: Dpkg}
+	var installed, multiArch bool
+	for line := range bytes.Lines(stanza) {
+		if line[0] == ' ' {
+			continue
+		}
+		key, value, _ := bytes.Cut(line, []byte(":"))
+		switch value = bytes.TrimSpace(value); string(key) {
+		case "Package":
+			pkg.Name = string(value)
+		case "Status":
+			installed = !bytes.HasSuffix(value, []byte("not-installed"))
+		case "Architecture":
+			pkg.Arch = string(value)
+		case "Multi-Arch":
+			multiArch = string(value) == "same"
+		case "Version":
+			pkg.Version = string(value)
+		}
+	}
+	pkg.Upstream, pkg.controlName = debUpstream(pkg.Version), pkg.Name
+	if multiArch {
+		pkg.controlName += ":" + pkg.Arch
+	}
+	if !installed || !isFileName(pkg.Name) || !isFileName(pkg.controlName) {
+		return nil
+	}
+	return pkg
+}
+
+func isFileName(name string) bool {
+	return name != "" && name[0] != '.' && !strings.Contains(name, "/")
+}
+
+func (d *Database) controlFile(pkg *Package, kind string) string {
+	return d.system(dpkgDir, "info", pkg.controlName+"."+kind)
+}
+
+func (d *Database) searchDpkg(s *search) {
+	if s.done() {
+		return
+	}
+	status := d.dpkg()
+	for from, diversion := range status.diversions {
+		if s.baseNames[path.Base(diversion.to)] {
+			s.baseNames[path.Base(from)] = true
+		}
+	}
+	var list []byte
+	for _, pkg := range likeliestFirst(status.packages, s.baseNames) {
+		list = d.readInto(list, d.controlFile(pkg, "list"))
+		for line := range bytes.SplitSeq(list, []byte("\n")) {
+			if !s.baseNames[string(line[bytes.LastIndexByte(line, '/')+1:])] {
+				continue
+			}
+			name := string(line)
+			if diversion, ok := status.diversions[name]; ok && diversion.except != pkg.Name {
+				name = diversion.to
+			}
+			s.claim(d.system(name), pkg)
+		}
+		if s.done() {
+			return
+		}
+	}
+}
+
+// readInto is read with a buffer that is used again, as the lists of a system
+// add up to many megabytes.
+func (d *Database) readInto(buffer []byte, name string) []byte {
+	entry, err := d.root.Resolve(name)
+	if err != nil || entry.Info.Size() > maxFileSize {
+		return buffer[:0]
+	}
+	file, err := d.root.Open(entry)
+	if err != nil {
+		return buffer[:0]
+	}
+	defer file.Close()
+	size := int(entry.Info.Size())
+	buffer = slices.Grow(buffer[:0], size)[:size]
+	if n, err := file.ReadAt(buffer, 0); n < size || err != nil && err != io.EOF {
+		return buffer[:0]
+	}
+	return buffer
+}
+
+// likeliestFirst orders packages so that a search for libraries ends early:
+// those named after a wanted file, other library packages, then the rest.
+func likeliestFirst(packages []*Package, baseNames map[string]bool) []*Package {
+	stems := map[string]bool{}
+	for name := range baseNames {
+		stems[stem(name)] = true
+	}
+	var ranks [4][]*Package
+	for _, pkg := range packages {
+		rank := 3
+		switch {
+		case strings.HasSuffix(pkg.Name, "-dev") || strings.HasSuffix(pkg.Name, "-perl"):
+		case stems[stem(pkg.Name)]:
+			rank = 0
+		case pkg.controlName != pkg.Name:
+			rank = 1
+		case strings.HasPrefix(pkg.Name, "lib"):
+			rank = 2
+		}
+		ranks[rank] = append(ranks[rank], pkg)
+	}
+	return slices.Concat(ranks[:]...)
+}
+
+// stem is the first word of a library's or package's name: "ssl" for both
+// libssl.so.3 and libssl3.
+func stem(name string) string {
+	name = strings.TrimPrefix(strings.ToLower(name), "lib")
+	rest := strings.TrimLeftFunc(name, func(r rune) bool { return 'a' <= r && r <= 'z' })
+	return cmp.Or(name[:len(name)-len(rest)], name)
+}

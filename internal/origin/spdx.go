@@ -1,0 +1,128 @@
+package origin
+
+import (
+	"slices"
+	"strings"
+	"sync"
+)
+
+// spdxIDs are the identifiers that libraries commonly have. Any other licence
+// of a deb becomes a LicenseRef, which is never wrong.
+const spdxIDs = `0BSD AFL-2.1 Apache-2.0 Artistic-2.0 Beerware blessing BSD-1-Clause BSD-2-Clause BSD-2-Clause-Patent
+	BSD-3-Clause BSD-4-Clause BSD-4-Clause-UC BSL-1.0 bzip2-1.0.6 CC-BY-3.0 CC-BY-4.0 CC-BY-SA-3.0 CC-BY-SA-4.0 CC0-1.0
+	CDDL-1.0 curl EPL-1.0 EPL-2.0 FSFAP FSFUL FSFULLR FTL HPND HPND-sell-variant ICU IJG ISC Libpng libpng-2.0 libtiff
+	Linux-OpenIB MIT MIT-0 MPL-1.1 MPL-2.0 NCSA NTP OFL-1.1 OLDAP-2.8 OpenSSL PostgreSQL PSF-2.0 Python-2.0 SGI-B-2.0
+	Sleepycat Unicode-3.0 Unicode-DFS-2016 Unlicense WTFPL X11 Zlib`
+
+var spdxExceptions = []string{"GCC-exception-2.0", "GCC-exception-3.1", "LLVM-exception", "Linux-syscall-note", "Classpath-exception-2.0"}
+
+// spdxByName leads from lower-case names, Debian's included, to identifiers.
+var spdxByName = sync.OnceValue(func() map[string]string {
+	ids := map[string]string{"expat": "MIT", "apache-2": "Apache-2.0", "mpl-2": "MPL-2.0", "cc0": "CC0-1.0", "openldap-2.8": "OLDAP-2.8"}
+	for id := range strings.FieldsSeq(spdxIDs) {
+		ids[strings.ToLower(id)] = id
+	}
+	for id := range strings.FieldsSeq("GPL-1.0 GPL-2.0 GPL-3.0 LGPL-2.0 LGPL-2.1 LGPL-3.0 AGPL-3.0 GFDL-1.2 GFDL-1.3") {
+		full := strings.ToLower(id)
+		short := strings.TrimSuffix(full, ".0")
+		for _, name := range []string{full, short, strings.Replace(short, "-", "v", 1)} {
+			ids[name], ids[name+"-only"] = id+"-only", id+"-only"
+			ids[name+"+"], ids[name+"-or-later"] = id+"-or-later", id+"-or-later"
+		}
+	}
+	return ids
+})
+
+// IsSPDX reports whether a licence's name is certainly a valid SPDX expression.
+// It knows the common identifiers only.
+func IsSPDX(name string) bool {
+	depth, previous := 0, "("
+	for word := range strings.FieldsSeq(strings.NewReplacer("(", " ( ", ")", " ) ").Replace(name)) {
+		wantsOperand := previous == "(" || previous == "AND" || previous == "OR"
+		var ok bool
+		switch {
+		case previous == "WITH":
+			ok = slices.Contains(spdxExceptions, word)
+		case word == "(":
+			depth, ok = depth+1, wantsOperand
+		case word == ")":
+			depth, ok = depth-1, !wantsOperand && depth > 0
+		case word == "AND" || word == "OR":
+			ok = !wantsOperand
+		case word == "WITH":
+			ok = isLicenseID(previous)
+		default:
+			ok = wantsOperand && isLicenseID(word)
+		}
+		if previous = word; !ok {
+			return false
+		}
+	}
+	return depth == 0 && !slices.Contains([]string{"(", "AND", "OR", "WITH"}, previous)
+}
+
+func isLicenseID(word string) bool {
+	if name, isRef := strings.CutPrefix(word, "LicenseRef-"); isRef {
+		return name != "" && !strings.ContainsFunc(name, isNotInName)
+	}
+	return spdxByName()[strings.ToLower(word)] == word
+}
+
+// conjuncts translates the first line of a DEP-5 License field into terms that
+// all apply. As in SPDX "and" binds tighter than "or", but not after a comma.
+func conjuncts(synopsis string) (terms []string) {
+	for part := range strings.SplitSeq(strings.ReplaceAll(synopsis, ", and ", "\n"), "\n") {
+		var words, name []string
+		endName := func() {
+			if id := spdxID(strings.Join(name, " ")); id != "" {
+				words = append(words, id)
+			}
+			name = nil
+		}
+		for word := range strings.FieldsSeq(part) {
+			if operator := strings.ToUpper(word); operator == "AND" || operator == "OR" {
+				endName()
+				words = append(words, operator)
+			} else {
+				name = append(name, word)
+			}
+		}
+		endName()
+		switch term := strings.Join(words, " "); {
+		case !IsSPDX(term) || strings.Contains(part, "(") || strings.Contains(strings.ToLower(part), " or later"):
+			terms = append(terms, spdxID(part)) // prose, whose "or" is no operator
+		case slices.Contains(words, "OR"):
+			terms = append(terms, term)
+		default:
+			terms = append(terms, strings.Split(term, " AND ")...)
+		}
+	}
+	return terms
+}
+
+func spdxID(name string) string {
+	name = strings.Trim(name, " ,")
+	if id, known := spdxByName()[strings.ToLower(name)]; known {
+		return id
+	}
+	words := strings.FieldsFunc(strings.ReplaceAll(name, "+", " or later "), isNotInName)
+	if len(words) == 0 {
+		return ""
+	}
+	return "LicenseRef-" + strings.TrimPrefix(strings.Join(words, "-"), "LicenseRef-")
+}
+
+// conjunction joins terms with AND, each once and in their order.
+func conjunction(terms []string) string {
+	seen := map[string]bool{"": true}
+	terms = slices.DeleteFunc(terms, func(term string) bool {
+		defer func() { seen[term] = true }()
+		return seen[term]
+	})
+	for i, term := range terms {
+		if len(terms) > 1 && strings.Contains(term, " OR ") {
+			terms[i] = "(" + term + ")"
+		}
+	}
+	return strings.Join(terms, " AND ")
+}
