@@ -30,11 +30,7 @@ type cacheEntry struct {
 // parseCache returns the entries for an architecture. Like the loader, it
 // treats a damaged cache as an empty one.
 func parseCache(data []byte, a *arch.Arch) []cacheEntry {
-	var order binary.ByteOrder = binary.LittleEndian
-	if a.Data == elf.ELFDATA2MSB {
-		order = binary.BigEndian
-	}
-	size := uint64(len(data))
+	order, size := byteOrder(a.Data), uint64(len(data))
 	if size >= 16 && bytes.HasPrefix(data, []byte(oldCacheMagic)) {
 		end := 16 + 12*uint64(order.Uint32(data[12:]))
 		if end > size {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bundle/bundle/internal/arch"
 	"github.com/bundle/bundle/internal/elffile"
+	"github.com/bundle/bundle/internal/rules"
 	"github.com/bundle/bundle/internal/vfs"
 )
 
@@ -42,8 +43,7 @@ func (p *Process) try(s *Search, file string) outcome {
 }
 
 func (p *Process) judge(file string) (*Object, outcome, string) {
-	root := p.System.Root
-	entry, err := root.Resolve(file)
+	entry, err := p.System.Root.Resolve(file)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
 		return nil, absent, ""
@@ -54,7 +54,7 @@ func (p *Process) judge(file string) (*Object, outcome, string) {
 	case entry.Info.IsDir():
 		return nil, fatal, "it is a directory"
 	}
-	object, err := p.System.Store.Get(root, entry)
+	object, err := p.System.Object(entry)
 	if errors.Is(err, fs.ErrPermission) {
 		return nil, skipped, "not readable"
 	}
@@ -63,6 +63,9 @@ func (p *Process) judge(file string) (*Object, outcome, string) {
 	}
 	if result, reason := p.judgeHeader(&object.Header); result != accepted {
 		return nil, result, reason
+	}
+	if p.Libc == Glibc && p.System.Kernel != "" && !p.AtLeast("2.36") && rules.CompareNumbers(object.MinKernel, p.System.Kernel) > 0 {
+		return nil, skipped, "it needs Linux " + object.MinKernel
 	}
 	if reason := p.unloadable(object); reason != "" {
 		return nil, fatal, reason

@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"bytes"
 	"os"
 
 	"github.com/klauspost/cpuid/v2"
@@ -10,6 +11,8 @@ import (
 func ThisMachine() Machine {
 	cpu := &cpuid.CPU
 	m := Machine{ISALevel: cpu.X64Level(), PageSize: uint64(os.Getpagesize())}
+	release, _ := os.ReadFile("/proc/sys/kernel/osrelease")
+	m.Kernel = string(release[:len(release)-len(bytes.TrimLeft(release, "0123456789."))])
 	// glibc gives these names to Intel's processors only.
 	if cpu.VendorID == cpuid.Intel && m.ISALevel >= 3 {
 		m.Platform = "haswell"

@@ -2,7 +2,9 @@ package loader
 
 import (
 	"debug/elf"
+	"encoding/binary"
 	"errors"
+	"fmt"
 	"iter"
 	"slices"
 	"sync"
@@ -21,6 +23,12 @@ type Object struct {
 	Imports   []elffile.Import
 	Versioned bool // it has version tables
 	ISALevel  int
+	MinKernel string // from the ABI tag note
+	Notes     []elffile.Note
+
+	// What a profile says of an object whose bytes are not at hand.
+	Build *Build
+	Stub  bool
 
 	mutex    sync.Mutex
 	bindings []*directBinding
@@ -52,7 +60,7 @@ func ReadObject(root *vfs.Root, entry vfs.Entry) (object *Object, err error) {
 	if err != nil {
 		return nil, err
 	}
-	object.ISALevel = parsed.ISALevel(notes)
+	object.Notes, object.ISALevel, object.MinKernel = notes, parsed.ISALevel(notes), minKernel(parsed, notes)
 	symbols, err := parsed.ReadSymbols(file)
 	if err != nil {
 		return nil, err
@@ -60,6 +68,43 @@ func ReadObject(root *vfs.Root, entry vfs.Entry) (object *Object, err error) {
 	object.Versions, object.Symbols = symbols.Versions, symbols
 	object.Imports, object.Versioned = symbols.Imports, symbols.Versioned()
 	return object, nil
+}
+
+func minKernel(f *elffile.File, notes []elffile.Note) string {
+	const abiTag = 1
+	for _, note := range notes {
+		if desc := []byte(note.Desc); note.Owner == "GNU" && note.Type == abiTag && len(desc) >= 16 {
+			order := byteOrder(f.Data)
+			return fmt.Sprintf("%d.%d.%d", order.Uint32(desc[4:]), order.Uint32(desc[8:]), order.Uint32(desc[12:]))
+		}
+	}
+	return ""
+}
+
+func byteOrder(data elf.Data) binary.ByteOrder {
+	if data == elf.ELFDATA2MSB {
+		return binary.BigEndian
+	}
+	return binary.LittleEndian
+}
+
+// IsStub reports whether the object is a link-time stand-in for a driver: it
+// has a whole interface, but no function longer than a return statement.
+func (o *Object) IsStub() bool {
+	const fewestExports, longestReturn = 20, 32
+	if o.Stub {
+		return true
+	}
+	count := 0
+	for _, def := range o.Symbols.Exports() {
+		if def.Size > longestReturn {
+			return false
+		}
+		if def.Size > 0 {
+			count++
+		}
+	}
+	return count >= fewestExports
 }
 
 // CallsDlopen reports whether the object may load libraries by itself.
@@ -91,4 +136,20 @@ type Store struct {
 // Get returns the object of a resolved entry.
 func (s *Store) Get(root *vfs.Root, entry vfs.Entry) (*Object, error) {
 	return s.objects.Get(entry.ID(), func() (*Object, error) { return ReadObject(root, entry) })
+}
+
+// Object returns the object of a resolved entry of the system.
+func (s *System) Object(entry vfs.Entry) (*Object, error) {
+	if known := s.Known[entry.ID()]; known != nil {
+		return known(), nil
+	}
+	return s.Store.Get(s.Root, entry)
+}
+
+// Peek is Object for a file that is unlikely to be wanted again.
+func (s *System) Peek(entry vfs.Entry) (*Object, error) {
+	if known := s.Known[entry.ID()]; known != nil {
+		return known(), nil
+	}
+	return ReadObject(s.Root, entry)
 }

@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -21,8 +22,13 @@ type Process struct {
 	// Secure is set for a setuid or setgid program, or one with capabilities.
 	Secure bool
 
+	// Base and Opened describe the last Dlopen, if there was one.
+	Base   int
+	Opened []Need
+
 	byName   map[string]*Loaded
 	byObject map[*Object]*Loaded
+	inScope  map[*Loaded]bool
 }
 
 // Loaded is an object at its place in a process.
@@ -34,13 +40,13 @@ type Loaded struct {
 	Needs  []Need
 
 	origin  string
-	inScope bool
+	visited bool
 }
 
 // Need is one library that an object asks for, and what became of that.
 type Need struct {
 	Name     string
-	Optional bool    // an auxiliary filter or a preload
+	Optional bool    // an auxiliary filter
 	Provider *Loaded // nil if nothing usable was found
 	Search
 }
@@ -62,7 +68,7 @@ func (l *Loaded) Chain() []*Loaded {
 // would. The object must be a dynamic one of a supported architecture.
 func (s *System) Load(name string, object *Object, secure bool) *Process {
 	main := &Loaded{Object: object, Path: name, Real: s.Root.Real(name), origin: path.Dir(name)}
-	p := &Process{System: s, Secure: secure, byName: map[string]*Loaded{}, byObject: map[*Object]*Loaded{}}
+	p := &Process{System: s, Secure: secure, byName: map[string]*Loaded{}, byObject: map[*Object]*Loaded{}, inScope: map[*Loaded]bool{}}
 	p.start(main)
 	p.register(main)
 	p.enter(main)
@@ -70,19 +76,47 @@ func (s *System) Load(name string, object *Object, secure bool) *Process {
 	if object.Kind == elffile.Program {
 		main.origin = path.Dir(main.Real)
 	}
+	preload := p.preload
 	if !secure {
-		for _, name := range s.Preload {
-			p.require(main, name, true)
-		}
+		preload = slices.Concat(s.Preload, preload)
 	}
+	for _, name := range preload {
+		p.require(main, name, true)
+	}
+	main.Needs = nil // a preload is the environment's wish, not the program's
 	p.loadNeeds(main)
 	if object.Kind == elffile.Library {
 		p.addLibc(main)
 	}
-	for i := 1; i < len(p.Scope); i++ {
+	p.loadFrom(1)
+	return p
+}
+
+// Dlopen returns the process as it is after caller has opened files with
+// RTLD_GLOBAL. What that added is its Scope from Base on.
+func (p *Process) Dlopen(caller *Loaded, files ...string) *Process {
+	next := *p
+	next.Scope, next.Base, next.Opened = slices.Clone(p.Scope), len(p.Scope), nil
+	next.byName, next.byObject, next.inScope = maps.Clone(p.byName), maps.Clone(p.byObject), maps.Clone(p.inScope)
+	for _, file := range files {
+		need, first := Need{Name: file, Search: Search{Via: ViaPath}}, len(next.Scope)
+		if next.try(&need.Search, file) == accepted {
+			need.Provider = next.admit(caller, file, &need.Search)
+			next.enter(need.Provider)
+			next.loadFrom(first)
+		}
+		next.Opened = append(next.Opened, need)
+	}
+	return &next
+}
+
+// Holds returns an object's place in the process, or nil.
+func (p *Process) Holds(object *Object) *Loaded { return p.byObject[object] }
+
+func (p *Process) loadFrom(first int) {
+	for i := first; i < len(p.Scope); i++ {
 		p.loadNeeds(p.Scope[i])
 	}
-	return p
 }
 
 // start finds the interpreter, which counts as loaded before anything else.
@@ -122,6 +156,10 @@ func (p *Process) addLibc(main *Loaded) {
 }
 
 func (p *Process) loadNeeds(l *Loaded) {
+	if l.visited || l == p.Interpreter.Provider {
+		return
+	}
+	l.visited = true
 	for _, name := range l.Needed {
 		p.require(l, name, false)
 	}
@@ -133,6 +171,12 @@ func (p *Process) loadNeeds(l *Loaded) {
 	}
 	for _, name := range l.Auxiliary {
 		p.require(l, name, true)
+	}
+	// A filtee takes the filter's place in the walk, so its needs come next.
+	for _, filtee := range l.Needs[len(l.Needed):] {
+		if filtee.Provider != nil {
+			p.loadNeeds(filtee.Provider)
+		}
 	}
 }
 
@@ -190,8 +234,8 @@ func (p *Process) alias(name string, l *Loaded) {
 }
 
 func (p *Process) enter(l *Loaded) {
-	if !l.inScope {
-		l.inScope = true
+	if !p.inScope[l] {
+		p.inScope[l] = true
 		p.Scope = append(p.Scope, l)
 	}
 }

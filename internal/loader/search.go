@@ -92,15 +92,24 @@ func (p *Process) searchGlibc(s *Search, by *Loaded, name string) {
 			})
 		}
 	}
-	p.searchList(s, name, ViaLibraryPath, p.Main(), p.System.LibraryPath)
+	p.searchList(s, name, ViaLibraryPath, p.Main(), p.libraryPath())
 	p.searchList(s, name, ViaRunPath, by, by.RunPath)
-	if s.done() {
-		return
+	if !s.done() {
+		p.searchSystem(s, name, by.HasFlag1(elf.DF_1_NODEFLIB))
 	}
+}
 
-	noDefaults := by.HasFlag1(elf.DF_1_NODEFLIB)
+// FindDefault returns the system's own library of a name, as an object without
+// a search path would get it in an empty environment. It may be nil.
+func (p *Process) FindDefault(name string) (*Object, string) {
+	var s Search
+	p.searchSystem(&s, name, false)
+	return s.object, s.Path
+}
+
+func (p *Process) searchSystem(s *Search, name string, noDefaults bool) {
 	s.Via, s.Steps = ViaCache, append(s.Steps, Step{Via: ViaCache})
-	if file, ok := p.cache[cacheKey(name)]; ok && !(noDefaults && p.isBeneathDefault(file)) {
+	if file := p.cached(name); file != "" && (!noDefaults || !p.isBeneathDefault(file)) {
 		if p.try(s, p.System.Sysroot+file) == absent {
 			s.Steps[len(s.Steps)-1].Note = "stale: it names " + file
 		}
@@ -112,8 +121,22 @@ func (p *Process) searchGlibc(s *Search, by *Loaded, name string) {
 	}
 }
 
+// cached returns the cache's candidate for a name, or "".
+func (p *Process) cached(name string) string {
+	file, s := p.cache[cacheKey(name)], p.System
+	if s.Installed == nil || p.Libc == Musl {
+		return file
+	}
+	for _, dir := range s.ConfiguredDirs() {
+		if candidate := dir + "/" + name; candidate == file || s.Installed(s.Root.Real(candidate)) {
+			return candidate
+		}
+	}
+	return file
+}
+
 func (p *Process) searchMusl(s *Search, by *Loaded, name string) {
-	p.searchList(s, name, ViaLibraryPath, p.Main(), p.System.LibraryPath)
+	p.searchList(s, name, ViaLibraryPath, p.Main(), p.libraryPath())
 	for l := by; l != nil; l = l.Parent {
 		via := ViaRPath
 		if l.RunPath != nil {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"debug/elf"
 	"fmt"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -46,6 +47,7 @@ type Setup struct {
 	Arch  *arch.Arch
 	cache map[string]string
 
+	preload  []string
 	platform string
 	subdirs  []string
 	variants parallel.Memo[string, []string]
@@ -59,19 +61,49 @@ type setupKey struct {
 
 func (s *System) setup(key setupKey) *Setup {
 	setup, _ := s.setups.Get(key, func() (*Setup, error) {
-		image, _ := s.Root.ReadFile(key.interpreter, maxLoaderSize)
-		setup := &Setup{Arch: key.arch}
+		setup := &Setup{Build: s.readBuild(key), Arch: key.arch}
 		if key.libc == Musl {
-			setup.Build = Build{Musl, muslVersion(image), s.muslDirs(key)}
 			return setup, nil
 		}
-		setup.Build = Build{Glibc, glibcVersion(image), glibcDirs(image, key.arch)}
+		preload, _ := s.Root.ReadFile(s.Sysroot+"/etc/ld.so.preload", maxConfigSize)
+		for _, line := range configLines(preload) {
+			setup.preload = append(setup.preload, SplitPreload(line)...)
+		}
 		s.chooseSubdirs(setup)
 		data, _ := s.Root.ReadFile(s.Sysroot+"/etc/ld.so.cache", maxConfigSize)
 		setup.cache = setup.indexCache(parseCache(data, key.arch))
 		return setup, nil
 	})
 	return setup
+}
+
+// SetupOf returns the loader at a path, with its configuration.
+func (s *System) SetupOf(interpreter string, libc Libc, a *arch.Arch) *Setup {
+	return s.setup(setupKey{interpreter, libc, a})
+}
+
+// CachedPaths lists the files that ld.so.cache leads to.
+func (s *Setup) CachedPaths() []string { return slices.Sorted(maps.Values(s.cache)) }
+
+// Subdirs lists the subdirectories that the loader tries in each directory.
+func (s *Setup) Subdirs() []string { return s.subdirs }
+
+func (s *System) readBuild(key setupKey) Build {
+	if entry, err := s.Root.Resolve(key.interpreter); err == nil && s.Known[entry.ID()] != nil {
+		if build := s.Known[entry.ID()]().Build; build != nil {
+			return *build
+		}
+	}
+	image, _ := s.Root.ReadFile(key.interpreter, maxLoaderSize)
+	if key.libc == Musl {
+		return Build{Musl, muslVersion(image), s.muslDirs(key)}
+	}
+	// Before 2.34 the loader's real name was ld-VERSION.so.
+	named, _ := strings.CutPrefix(strings.TrimSuffix(path.Base(s.Root.Real(key.interpreter)), ".so"), "ld-2.")
+	if version := glibcVersion(image); version != "" || strings.Trim(named, "0123456789") != "" {
+		return Build{Glibc, version, glibcDirs(image, key.arch)}
+	}
+	return Build{Glibc, "2." + named, glibcDirs(image, key.arch)}
 }
 
 // glibcVersion reads the banner that ld.so has had since 2.33.

@@ -6,6 +6,8 @@
 package loader
 
 import (
+	"sync"
+
 	"github.com/bundle/bundle/internal/parallel"
 	"github.com/bundle/bundle/internal/vfs"
 )
@@ -15,6 +17,8 @@ import (
 type System struct {
 	Root  *vfs.Root
 	Store *Store
+	// Known holds the objects of files that are described rather than present.
+	Known map[vfs.ID]func() *Object
 	Machine
 
 	// Sysroot is the directory of Root that holds the system's own files.
@@ -25,11 +29,17 @@ type System struct {
 	// WorkDir is where relative paths start. If it is empty they lead nowhere.
 	WorkDir string
 
+	// Installed, if set, reports whether a file without links comes with a
+	// package, after whose installation ldconfig runs.
+	Installed func(real string) bool
+
 	// Redirect, if set, may replace the outcome of each search. It gets the path
 	// found, or "", and returns the path to load. by is nil for the interpreter.
 	Redirect func(by *Loaded, name, found string) string
 
-	setups parallel.Memo[setupKey, *Setup]
+	setups   parallel.Memo[setupKey, *Setup]
+	confOnce sync.Once
+	confDirs []string
 }
 
 // Machine is what the loader learns from the processor and the kernel. Zero
@@ -38,5 +48,6 @@ type Machine struct {
 	ISALevel int      `json:"isa_level,omitempty"` // x86-64-v1 to v4
 	Platform string   `json:"platform,omitempty"`  // AT_PLATFORM, if it depends on the CPU
 	Hwcaps   []string `json:"hwcaps,omitempty"`    // legacy capability directories
+	Kernel   string   `json:"kernel,omitempty"`
 	PageSize uint64   `json:"page_size,omitempty"`
 }

@@ -50,6 +50,21 @@
   reason: part of the NVIDIA driver, and tied to its kernel module
   names: [libnvidia-*, libnvoptix.so*, libcudadebugger.so*, libGLX_nvidia.so*, libEGL_nvidia.so*]
 
+- kind: driver
+  reason: ROCm's interface to the amdgpu kernel module, which it has to match
+  symbols: ["hsa_*", "hsaKmt*"]
+  names: [libhsa-runtime64.so*, libhsakmt.so*]
+
+- kind: driver
+  reason: ROCm's view of the amdgpu kernel module, which it has to match
+  symbols: ["rsmi_*", "amdsmi_*"]
+  names: [librocm_smi64.so*, libamd_smi.so*]
+
+- kind: driver
+  reason: the user side of the gdrdrv kernel module, which it has to match
+  symbols: ["gdr_*"]
+  names: [libgdrapi.so*]
+
 - kind: runtime
   reason: the system's C++ runtime; an older private copy would break the host's drivers
   deb: libstdc++6
@@ -92,7 +107,21 @@
 - {kind: host, names: [libjack.so.0], deb: libjack-jackd2-0 | libjack0, reason: &server "it must match the host's sound server"}
 - {kind: host, names: [libpipewire-0.3.so.0], deb: libpipewire-0.3-0, reason: *server}
 
-- {kind: host, names: [libibverbs.so.1], deb: libibverbs1, reason: &rdma "it must match the host's RDMA providers"}
-- {kind: host, names: [librdmacm.so.1], deb: librdmacm1, reason: *rdma}
+- {kind: host, names: [libibverbs.so.1], symbols: ["ibv_*", "_ibv_*", "verbs_*"], deb: libibverbs1, reason: &rdma "it must match the host's RDMA providers"}
+- {kind: host, names: [librdmacm.so.1], symbols: ["rdma_*"], deb: librdmacm1, reason: *rdma}
 - {kind: host, names: [libmlx4.so.1, libmlx5.so.1, libefa.so.1], deb: ibverbs-providers, reason: *rdma}
-- {kind: host, names: [libfabric.so.1], deb: libfabric1, reason: *rdma}
+- {kind: host, names: [libfabric.so.1], deb: libfabric1, reason: *rdma, symbols: ["fi_*"]}
+
+- {names: [libgomp.so*, libgomp-*, libomp.so*, libomp-*, libiomp5.so], family: OpenMP runtime, reason: "two of them each start a full set of threads, and LLVM's aborts"}
+
+# NVIDIA's debs provide each soname as a virtual package, at the library's version.
+- {names: [libcublas.so.*], symbols: ["cublas*"], deb: &soname SONAME, versioned: true, reason: &cuda "part of the CUDA toolkit"}
+- {names: [libcublasLt.so.*], symbols: ["cublasLt*"], deb: *soname, versioned: true, reason: *cuda}
+- {names: [libcudart.so.*], symbols: ["cuda*", "__cuda*"], deb: *soname, versioned: true, reason: *cuda}
+- {names: [libnvrtc.so.*], symbols: ["nvrtc*"], deb: *soname, versioned: true, reason: *cuda}
+- {names: [libcufft.so.*], symbols: ["cufft*"], deb: *soname, versioned: true, reason: *cuda}
+- {names: [libcurand.so.*], symbols: ["curand*"], deb: *soname, versioned: true, reason: *cuda}
+- {names: [libcusolver.so.*], symbols: ["cusolver*"], deb: *soname, versioned: true, reason: *cuda}
+- {names: [libcusparse.so.*], symbols: ["cusparse*"], deb: *soname, versioned: true, reason: *cuda}
+- {names: [libnvJitLink.so.*], symbols: ["nvJitLink*", "__nvJitLink*"], deb: *soname, versioned: true, reason: *cuda}
+- {names: [libnccl.so.2], symbols: ["nccl*", "pnccl*"], deb: libnccl2, versioned: true, reason: "NVIDIA's collectives library"}

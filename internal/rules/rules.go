@@ -7,9 +7,12 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/bundle/bundle/internal/parallel"
 )
 
 // Kind is why a library is special.
@@ -31,6 +34,10 @@ type Rule struct {
 	Names   []string // soname patterns
 	Symbols []string // patterns that cover what the library exports
 	Deb     string   // a deb relation that provides it
+	// Versioned is set if the version of the Deb package is the library's.
+	Versioned bool
+	// Family names libraries of which a process should hold only one.
+	Family string
 }
 
 //go:embed libraries.yaml
@@ -38,7 +45,7 @@ var librariesYAML []byte
 
 var libraries = sync.OnceValue(func() []Rule { return mustDecode[[]Rule](librariesYAML) })
 
-func mustDecode[T []Rule | map[string]string](data []byte) T {
+func mustDecode[T []Rule | []PluginRule | map[string]string](data []byte) T {
 	var value T
 	if err := yaml.Unmarshal(data, &value); err != nil {
 		panic(fmt.Sprint("embedded rules: ", err))
@@ -46,18 +53,33 @@ func mustDecode[T []Rule | map[string]string](data []byte) T {
 	return value
 }
 
+var ruleBySoname parallel.Memo[string, *Rule]
+
 // For returns the rule for a soname, which is Ordinary if there is none.
-func For(soname string) Rule {
-	for _, rule := range libraries() {
-		if MatchAny(rule.Names, soname) {
-			return rule
+func For(soname string) *Rule {
+	rule, _ := ruleBySoname.Get(soname, func() (*Rule, error) {
+		for i, rule := range libraries() {
+			if MatchAny(rule.Names, path.Base(soname)) {
+				return &libraries()[i], nil
+			}
 		}
+		return &Rule{}, nil
+	})
+	return rule
+}
+
+// Stem returns a library's name without its version, and without the hash that
+// wheel builders add: libgomp for libgomp-a34b3233.so.1.0.0.
+func Stem(name string) string {
+	stem, _, _ := strings.Cut(path.Base(name), ".so")
+	if i := strings.LastIndexByte(stem, '-'); i > 0 && len(stem)-i > 8 && strings.Trim(stem[i+1:], "0123456789abcdef") == "" {
+		return stem[:i]
 	}
-	return Rule{}
+	return stem
 }
 
 // IsPlatform reports whether every system is expected to have the library.
-func (r Rule) IsPlatform() bool { return r.Kind == Libc || r.Kind == Runtime }
+func (r *Rule) IsPlatform() bool { return r.Kind == Libc || r.Kind == Runtime }
 
 // MatchAny reports whether a name matches one of the glob patterns.
 func MatchAny(patterns []string, name string) bool {
