@@ -70,13 +70,14 @@ func isNotInName(r rune) bool {
 // copyrightExpression joins the licences that a machine-readable (DEP-5)
 // copyright file gives to the upstream source. For prose it returns "".
 func copyrightExpression(copyright []byte) string {
-	if !bytes.HasPrefix(bytes.TrimSpace(copyright), []byte("Format")) {
+	hasHeader := bytes.HasPrefix(bytes.TrimSpace(copyright), []byte("Format"))
+	if !hasHeader && !bytes.Contains(copyright, []byte("\n\nFiles: *\n")) {
 		return ""
 	}
 	var terms []string
 	seen := map[string]bool{}
 	var license []byte
-	applies, inFiles := true, false // the header's licence is the whole work's
+	applies, inFiles := hasHeader, false // the header's licence is the whole work's
 	endParagraph := func() {
 		if applies && len(license) > 0 && !seen[string(license)] {
 			seen[string(license)] = true

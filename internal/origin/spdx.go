@@ -9,8 +9,8 @@ import (
 // spdxIDs are the identifiers that libraries commonly have. Any other licence
 // of a deb becomes a LicenseRef, which is never wrong.
 const spdxIDs = `0BSD AFL-2.1 Apache-2.0 Artistic-2.0 Beerware blessing BSD-1-Clause BSD-2-Clause BSD-2-Clause-Patent
-	BSD-3-Clause BSD-4-Clause BSD-4-Clause-UC BSL-1.0 bzip2-1.0.6 CC-BY-3.0 CC-BY-4.0 CC-BY-SA-3.0 CC-BY-SA-4.0 CC0-1.0
-	CDDL-1.0 curl EPL-1.0 EPL-2.0 FSFAP FSFUL FSFULLR FTL HPND HPND-sell-variant ICU IJG ISC Libpng libpng-2.0 libtiff
+	BSD-3-Clause BSD-3-Clause-Clear BSD-4-Clause BSD-4-Clause-UC BSL-1.0 bzip2-1.0.6 CC-BY-3.0 CC-BY-4.0 CC-BY-SA-3.0 CC-BY-SA-4.0
+	CC0-1.0 CDDL-1.0 curl EPL-1.0 EPL-2.0 FSFAP FSFUL FSFULLR FTL HPND HPND-sell-variant ICU IJG ISC Libpng libpng-2.0 libtiff
 	Linux-OpenIB MIT MIT-0 MPL-1.1 MPL-2.0 NCSA NTP OFL-1.1 OLDAP-2.8 OpenSSL PostgreSQL PSF-2.0 Python-2.0 SGI-B-2.0
 	Sleepycat Unicode-3.0 Unicode-DFS-2016 Unlicense WTFPL X11 Zlib`
 
@@ -37,7 +37,7 @@ var spdxByName = sync.OnceValue(func() map[string]string {
 // It knows the common identifiers only.
 func IsSPDX(name string) bool {
 	depth, previous := 0, "("
-	for word := range strings.FieldsSeq(strings.NewReplacer("(", " ( ", ")", " ) ").Replace(name)) {
+	for word := range strings.FieldsSeq(strings.ReplaceAll(strings.ReplaceAll(name, "(", " ( "), ")", " ) ")) {
 		wantsOperand := previous == "(" || previous == "AND" || previous == "OR"
 		var ok bool
 		switch {
@@ -105,7 +105,10 @@ func spdxID(name string) string {
 	if id, known := spdxByName()[strings.ToLower(name)]; known {
 		return id
 	}
-	words := strings.FieldsFunc(strings.ReplaceAll(name, "+", " or later "), isNotInName)
+	if plus := strings.IndexByte(name, '+'); plus > 0 && isDigit(name[plus-1]) {
+		name = name[:plus] + " or later " + name[plus:]
+	}
+	words := strings.FieldsFunc(name, isNotInName)
 	if len(words) == 0 {
 		return ""
 	}
@@ -116,8 +119,9 @@ func spdxID(name string) string {
 func conjunction(terms []string) string {
 	seen := map[string]bool{"": true}
 	terms = slices.DeleteFunc(terms, func(term string) bool {
-		defer func() { seen[term] = true }()
-		return seen[term]
+		repeated := seen[term]
+		seen[term] = true
+		return repeated
 	})
 	for i, term := range terms {
 		if len(terms) > 1 && strings.Contains(term, " OR ") {

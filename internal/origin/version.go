@@ -35,28 +35,22 @@ func nameVersions(name string) (release, abi string) {
 	} else {
 		return "", ""
 	}
-	if abi != "" && !isDigit(abi[0]) {
+	if !isVersion(abi) {
 		abi = ""
 	}
-	// The hash that auditwheel adds, as in libz-1a2b3c4d.so, is no version.
 	for rest, found := name, true; found; {
-		if _, rest, found = strings.Cut(rest, separator); found && isDotted(rest) {
-			return rest, abi
+		// A bare number is part of the name (x86-64), or a hash that auditwheel added.
+		_, rest, found = strings.Cut(rest, separator)
+		if release = strings.TrimLeft(rest, "rv"); isVersion(release) && (isDylib || strings.Contains(release, ".")) {
+			return release, abi
 		}
 	}
 	return "", abi
 }
 
-// isDotted accepts numbers with dots between them, and one last letter.
-func isDotted(version string) bool {
-	rest := strings.TrimLeft(version, "0123456789.")
-	if version == "" || !isDigit(version[0]) {
-		return false
-	}
-	if !strings.Contains(version, ".") {
-		return rest == "" && len(version) != 8
-	}
-	return len(rest) <= 1
+// isVersion accepts numbers with dots between them, and one last letter.
+func isVersion(text string) bool {
+	return text != "" && isDigit(text[0]) && len(strings.TrimLeft(text, "0123456789.")) <= 1
 }
 
 // debUpstream strips what Debian and Ubuntu add to a version.
