@@ -120,16 +120,26 @@ type Scripts struct {
 
 // DebSettings are the fields that only a deb has.
 type DebSettings struct {
-	Breaks     List `yaml:"breaks"`
-	Predepends List `yaml:"predepends"`
+	Breaks     List      `yaml:"breaks"`
+	Predepends List      `yaml:"predepends"`
+	Signature  Signature `yaml:"signature"`
 }
 
 // RPMSettings are the fields that only an rpm has.
 type RPMSettings struct {
-	Summary  string `yaml:"summary"`
-	Group    string `yaml:"group"`
-	Vendor   string `yaml:"vendor"`
-	Packager string `yaml:"packager"`
+	Summary   string    `yaml:"summary"`
+	Group     string    `yaml:"group"`
+	Vendor    string    `yaml:"vendor"`
+	Packager  string    `yaml:"packager"`
+	Signature Signature `yaml:"signature"`
+}
+
+// Signature names the OpenPGP key that signs a package. Its passphrase comes
+// from $BUNDLE_PASSPHRASE.
+type Signature struct {
+	KeyFile string `yaml:"key_file"`
+	// KeyID picks one of the file's keys or subkeys, by its ID or fingerprint.
+	KeyID string `yaml:"key_id"`
 }
 
 // Content is an extra file, directory or link. A relative Dst lies in the tree,
