@@ -3,7 +3,6 @@ package origin
 import (
 	"bytes"
 	"cmp"
-	"io"
 	"path"
 	"slices"
 	"strings"
@@ -118,7 +117,7 @@ func (d *Database) readInto(buffer []byte, name string) []byte {
 	defer file.Close()
 	size := int(entry.Info.Size())
 	buffer = slices.Grow(buffer[:0], size)[:size]
-	if n, err := file.ReadAt(buffer, 0); n < size || err != nil && err != io.EOF {
+	if n, _ := file.ReadAt(buffer, 0); n < size {
 		return buffer[:0]
 	}
 	return buffer

@@ -177,7 +177,7 @@ func SimplifyDebRelations(relations []string) []string {
 		relation = tidyRelation(relation)
 		name, minimum, _ := strings.Cut(strings.TrimSuffix(relation, ")"), " (>= ")
 		switch known, seen := minimums[name]; {
-		case relation == "":
+		case name == "":
 		case strings.ContainsAny(name+minimum, " |"):
 			kept[relation] = true
 		case !seen || known == "" || minimum != "" && compareVersions(minimum, known) > 0:

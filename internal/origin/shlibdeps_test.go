@@ -103,7 +103,7 @@ func TestDebDependsEqualDpkgShlibdeps(t *testing.T) {
 }
 
 func TestSimplifyDebRelations(t *testing.T) {
-	got := SimplifyDebRelations([]string{"c (>= 2.9)", "c(>=2.34), c", "c (>= 2.4)", "c (<< 3)", "b", "b", "a|b (=1)", "", "d", "d (>= 1:0)"})
+	got := SimplifyDebRelations([]string{"c (>= 2.9)", "c(>=2.34), c", "c (>= 2.4)", "c (<< 3)", "b", "b", "a|b (=1)", "", ")", "d", "d (>= 1:0)"})
 	if want := []string{"a | b (= 1)", "b", "c (<< 3)", "c (>= 2.34)", "d (>= 1:0)"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -12,7 +12,7 @@ const spdxIDs = `0BSD AFL-2.1 Apache-2.0 Artistic-2.0 Beerware blessing BSD-1-Cl
 	BSD-3-Clause BSD-3-Clause-Clear BSD-4-Clause BSD-4-Clause-UC BSL-1.0 bzip2-1.0.6 CC-BY-3.0 CC-BY-4.0 CC-BY-SA-3.0 CC-BY-SA-4.0
 	CC0-1.0 CDDL-1.0 curl EPL-1.0 EPL-2.0 FSFAP FSFUL FSFULLR FTL HPND HPND-sell-variant ICU IJG ISC Libpng libpng-2.0 libtiff
 	Linux-OpenIB MIT MIT-0 MPL-1.1 MPL-2.0 NCSA NTP OFL-1.1 OLDAP-2.8 OpenSSL PostgreSQL PSF-2.0 Python-2.0 SGI-B-2.0
-	Sleepycat Unicode-3.0 Unicode-DFS-2016 Unlicense WTFPL X11 Zlib`
+	Sleepycat Unicode-DFS-2016 Unlicense WTFPL X11 Zlib`
 
 var spdxExceptions = []string{"GCC-exception-2.0", "GCC-exception-3.1", "LLVM-exception", "Linux-syscall-note", "Classpath-exception-2.0"}
 
