@@ -3,6 +3,7 @@ package text
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -11,9 +12,14 @@ import (
 
 // Count returns a number with its noun, such as "1 symbol" or "2 libraries".
 func Count(n int, noun string) string {
+	endsIn := func(endings ...string) bool {
+		return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(noun, ending) })
+	}
 	switch {
 	case n == 1:
-	case strings.HasSuffix(noun, "y"):
+	case endsIn("s", "x", "ch", "sh"):
+		noun += "es"
+	case endsIn("y") && !endsIn("ay", "ey", "oy", "uy"):
 		noun = noun[:len(noun)-1] + "ies"
 	default:
 		noun += "s"
@@ -59,7 +65,9 @@ func Printable(s string) string {
 
 // ShellWord quotes s, if need be, for a command that the user can paste.
 func ShellWord(s string) string {
-	isPlain := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("+,-./:=@_", r) }
+	isPlain := func(r rune) bool {
+		return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("+,-./:=@_", r)
+	}
 	if s != "" && strings.TrimFunc(s, isPlain) == "" {
 		return s
 	}
@@ -72,7 +80,7 @@ func Closest(word string, choices []string) string {
 	word = strings.ToLower(word[:min(len(word), longestWord)])
 	best, bestDistance := "", len(word)/3+2
 	for _, choice := range choices {
-		if d := editDistance(word, choice); d < bestDistance {
+		if d := editDistance(word, strings.ToLower(choice)); d < bestDistance {
 			best, bestDistance = choice, d
 		}
 	}
