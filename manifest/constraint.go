@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
@@ -17,6 +16,11 @@ type Constraint struct {
 
 const constraintSyntax = `write comparisons such as ">=12.4, <13", "^12.4", "~12.4.1" or "12.x", with "||" between alternatives`
 
+var (
+	suffixedVersion = lazyRegexp(`\S[-+]`)
+	leadingNumbers  = lazyRegexp(`^\d+(\.\d+){0,2}`)
+)
+
 // ParseConstraint reads a constraint such as ">=12.4, <13".
 func ParseConstraint(text string) (Constraint, error) {
 	text = strings.Join(strings.Fields(text), " ")
@@ -25,7 +29,7 @@ func ParseConstraint(text string) (Constraint, error) {
 	}
 	parsed, err := semver.NewConstraint(text)
 	// Library versions have no prereleases, and "12.4-13" is a mistyped range.
-	if err != nil || regexp.MustCompile(`\S[-+]`).MatchString(text) {
+	if err != nil || suffixedVersion().MatchString(text) {
 		return Constraint{}, fmt.Errorf("%q is not a version constraint; %s, and at most three numbers in a version", text, constraintSyntax)
 	}
 	return Constraint{text, parsed}, nil
@@ -43,7 +47,7 @@ func (c Constraint) Allows(version string) bool {
 	if c.IsZero() {
 		return true
 	}
-	parsed, err := semver.NewVersion(regexp.MustCompile(`^\d+(\.\d+){0,2}`).FindString(version))
+	parsed, err := semver.NewVersion(leadingNumbers().FindString(version))
 	return err == nil && c.parsed.Check(parsed)
 }
 

@@ -5,6 +5,7 @@ package manifest
 // error for whoever wrote the file.
 
 import (
+	"cmp"
 	"encoding"
 	"fmt"
 	"maps"
@@ -17,8 +18,11 @@ import (
 	"github.com/bundle/bundle/internal/text"
 )
 
-// maxValues bounds what aliases may expand to.
-const maxValues = 200_000
+// Limits on what aliases may expand to.
+const (
+	maxValues = 200_000
+	maxText   = 4 * maxManifestSize
+)
 
 // synonyms leads from the names that flags and other tools use to ours.
 var synonyms = map[string]string{
@@ -26,9 +30,12 @@ var synonyms = map[string]string{
 	"requires": "depends", "url": "homepage", "licence": "license", "source": "src", "destination": "dst",
 }
 
-type decoder struct{ values int }
+type decoder struct {
+	values, text int
+	merging      map[*yaml.Node]bool
+}
 
-func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null" }
+func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
 
 func errorAt(node *yaml.Node, format string, args ...any) error {
 	return fmt.Errorf("line %d: %w", node.Line, fmt.Errorf(format, args...))
@@ -41,13 +48,13 @@ func (d *decoder) decode(node *yaml.Node, out reflect.Value, key string) error {
 		return err
 	}
 	_, isText := out.Addr().Interface().(encoding.TextUnmarshaler)
-	switch {
+	switch fields := fieldsOf(out); {
 	case out.Kind() == reflect.Slice:
 		return d.decodeList(node, out, key)
-	case node.Kind == yaml.MappingNode && len(fieldsOf(out)) > 0:
-		return d.decodeFields(node, out, key, map[string]int{})
+	case node.Kind == yaml.MappingNode && len(fields) > 0:
+		return d.decodeFields(node, fields, key, map[string]bool{})
 	case out.Kind() == reflect.Struct && !isText:
-		return errorAt(node, "%s needs keys with values, such as %q", key, keysOf(out)[0]+": ...")
+		return errorAt(node, "%s needs keys with values, such as %q", key, fields.keys()[0]+": ...")
 	case node.Kind != yaml.ScalarNode:
 		return errorAt(node, "%s needs a single value; put it in quotes if it holds a colon or brackets", key)
 	}
@@ -58,13 +65,12 @@ func (d *decoder) decode(node *yaml.Node, out reflect.Value, key string) error {
 }
 
 func (d *decoder) follow(node *yaml.Node) (*yaml.Node, error) {
-	if d.values++; d.values > maxValues {
-		return nil, errorAt(node, "with its aliases expanded, the manifest passes the limit of %d values", maxValues)
+	target := cmp.Or(node.Alias, node)
+	d.values, d.text = d.values+1, d.text+len(target.Value)
+	if d.values > maxValues || d.text > maxText {
+		return nil, errorAt(node, "with its aliases expanded, the manifest passes the limit of %d values or %d MiB", maxValues, maxText>>20)
 	}
-	if node.Kind == yaml.AliasNode {
-		return node.Alias, nil
-	}
-	return node, nil
+	return target, nil
 }
 
 func decodeScalar(node *yaml.Node, out reflect.Value) error {
@@ -99,7 +105,7 @@ func (d *decoder) decodeList(node *yaml.Node, out reflect.Value, key string) err
 	}
 	if node.Kind == yaml.ScalarNode && out.Type() == reflect.TypeFor[Formats]() {
 		items = nil
-		for name := range strings.SplitSeq(node.Value, ",") {
+		for _, name := range strings.SplitN(node.Value, ",", maxValues) {
 			items = append(items, &yaml.Node{Kind: yaml.ScalarNode, Value: name, Line: node.Line})
 		}
 	}
@@ -113,12 +119,17 @@ func (d *decoder) decodeList(node *yaml.Node, out reflect.Value, key string) err
 	return nil
 }
 
-// decodeFields fills a struct. lines holds the keys that are already set.
-func (d *decoder) decodeFields(node *yaml.Node, out reflect.Value, parent string, lines map[string]int) error {
-	fields, inherited := fieldsOf(out), maps.Clone(lines)
+// decodeFields fills a struct's fields, but for those that are already set: a
+// merged key yields to one that came before it.
+func (d *decoder) decodeFields(node *yaml.Node, fields fieldMap, parent string, isSet map[string]bool) error {
+	lines := map[string]int{}
 	var merges []*yaml.Node
 	for pair := range slices.Chunk(node.Content, 2) {
-		key, value := pair[0], pair[1]
+		key, err := d.follow(pair[0])
+		if err != nil {
+			return err
+		}
+		value := pair[1]
 		field, known := fields[key.Value]
 		switch {
 		case key.ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:
@@ -126,30 +137,39 @@ func (d *decoder) decodeFields(node *yaml.Node, out reflect.Value, parent string
 		case key.ShortTag() == "!!merge":
 			merges = append(merges, value)
 		case !known:
-			return unknownKey(key, parent, keysOf(out))
-		case inherited[key.Value] != 0:
+			return unknownKey(key, parent, fields.keys())
 		case lines[key.Value] != 0:
 			return errorAt(key, "%q is already set on line %d", key.Value, lines[key.Value])
-		default:
+		case isSet[key.Value]:
 			lines[key.Value] = key.Line
+		default:
+			lines[key.Value], isSet[key.Value] = key.Line, true
 			if err := d.decode(value, field, key.Value); err != nil {
 				return err
 			}
 		}
 	}
 	for _, merge := range merges {
-		merge, err := d.follow(merge)
-		if err != nil {
-			return err
-		}
-		if merge.Kind != yaml.MappingNode {
-			return errorAt(merge, "<< needs keys with values")
-		}
-		if err := d.decodeFields(merge, out, parent, lines); err != nil {
+		if err := d.merge(merge, fields, parent, isSet); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (d *decoder) merge(node *yaml.Node, fields fieldMap, parent string, isSet map[string]bool) error {
+	target, err := d.follow(node)
+	switch {
+	case err != nil:
+		return err
+	case target.Kind != yaml.MappingNode:
+		return errorAt(node, "<< needs keys with values")
+	case d.merging[target]:
+		return errorAt(node, "<< merges these keys into themselves")
+	}
+	d.merging[target] = true
+	defer delete(d.merging, target)
+	return d.decodeFields(target, fields, parent, isSet)
 }
 
 func unknownKey(key *yaml.Node, parent string, known []string) error {
@@ -163,11 +183,14 @@ func unknownKey(key *yaml.Node, parent string, known []string) error {
 	return errorAt(key, "unknown key %q; %s may have %s", key.Value, parent, strings.Join(known, ", "))
 }
 
-func fieldsOf(value reflect.Value) map[string]reflect.Value {
-	fields := map[string]reflect.Value{}
+// fieldMap holds a struct's fields by their keys.
+type fieldMap map[string]reflect.Value
+
+func fieldsOf(value reflect.Value) fieldMap {
 	if value.Kind() != reflect.Struct {
-		return fields
+		return nil
 	}
+	fields := fieldMap{}
 	for _, field := range reflect.VisibleFields(value.Type()) {
 		if key := field.Tag.Get("yaml"); key != "" && key != "-" && !field.Anonymous {
 			fields[key] = value.FieldByIndex(field.Index)
@@ -176,4 +199,4 @@ func fieldsOf(value reflect.Value) map[string]reflect.Value {
 	return fields
 }
 
-func keysOf(value reflect.Value) []string { return slices.Sorted(maps.Keys(fieldsOf(value))) }
+func (f fieldMap) keys() []string { return slices.Sorted(maps.Keys(f)) }

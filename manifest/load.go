@@ -55,11 +55,15 @@ func Parse(data []byte) (*Manifest, error) {
 		if err := checkSchema(document); err != nil {
 			return nil, err
 		}
-		if err := new(decoder).decode(document, reflect.ValueOf(m).Elem(), "the manifest"); err != nil {
+		d := decoder{merging: map[*yaml.Node]bool{}}
+		if err := d.decode(document, reflect.ValueOf(m).Elem(), "the manifest"); err != nil {
 			return nil, err
 		}
 	}
-	return m, m.Validate()
+	if err := m.Validate(); err != nil {
+		return nil, err
+	}
+	return m, nil
 }
 
 // soleDocument returns the one document that has content, or nil if none has.
@@ -105,11 +109,15 @@ func explainSyntax(data []byte, err error) error {
 	switch {
 	case strings.Contains(message, "UTF-8"):
 		message += "; save the file as UTF-8"
+	case bytes.HasPrefix(bytes.TrimSpace(data), []byte("```")):
+		message += "; remove the Markdown fence around the manifest"
 	case regexp.MustCompile(`(?m)^ *\t`).Match(data):
 		message += "; YAML is indented with spaces, not tabs"
 	case bytes.ContainsRune(data, '\u00a0'):
 		message += "; the file holds a no-break space, which YAML does not take for a space"
-	case regexp.MustCompile(`[-:\[,] *\*`).Match(data):
+	case regexp.MustCompile(`version: +>[= ]*\d`).Match(data):
+		message += `; a constraint that starts with > needs quotes, as in ">=12.4"`
+	case regexp.MustCompile(`([-:] |[\[,]) *\*`).Match(data):
 		message += `; a glob that starts with * needs quotes, as in "*.so"`
 	}
 	return errors.New(message)

@@ -1,11 +1,14 @@
 package manifest
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path"
+	"unicode/utf8"
 )
 
 // RecordDir is the directory of a tree that holds records, as NAME.json.
@@ -103,8 +106,19 @@ func (r *Record) Path() string { return path.Join(RecordDir, r.Name+".json") }
 
 // Marshal returns the record as it is stored.
 func (r *Record) Marshal() ([]byte, error) {
-	data, err := json.MarshalIndent(r, "", " ")
-	return append(data, '\n'), err
+	for _, file := range r.Files {
+		for _, name := range []string{file.Path, file.Link} {
+			if !utf8.ValidString(name) {
+				return nil, fmt.Errorf("the file name %q is not UTF-8, so the record cannot hold it; rename or exclude the file", name)
+			}
+		}
+	}
+	var data bytes.Buffer
+	encoder := json.NewEncoder(&data)
+	encoder.SetIndent("", " ")
+	encoder.SetEscapeHTML(false) // keeps constraints readable
+	err := encoder.Encode(r)
+	return data.Bytes(), err
 }
 
 // ParseRecord reads a record. It refuses one whose paths lead out of the tree.
@@ -115,7 +129,11 @@ func ParseRecord(data []byte) (*Record, error) {
 		return nil, err
 	}
 	if _, malformed := errors.AsType[*json.SyntaxError](err); !malformed && (r.Schema == 0 || r.Name == "") {
-		return nil, ErrNotRecord
+		// To pass over a damaged record would be to drop its constraints.
+		if r.Files == nil || r.Libraries == nil {
+			return nil, ErrNotRecord
+		}
+		err = cmp.Or(err, errors.New("it lacks its schema or name"))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the record is damaged: %w", err)
@@ -123,19 +141,39 @@ func ParseRecord(data []byte) (*Record, error) {
 	if err := (&Manifest{Name: r.Name, Prefix: r.Prefix}).Validate(); err != nil {
 		return nil, err
 	}
-	var paths []string
-	for _, file := range r.Files {
-		paths = append(paths, file.Path)
+	for _, library := range r.Libraries {
+		if err := checkChoice("class", library.Class, classes); err != nil {
+			return nil, fmt.Errorf("the record's entry for %q: %w", library.Soname, err)
+		}
 	}
-	for _, plugin := range r.Plugins {
-		paths = append(paths, plugin.Path)
-	}
-	for _, name := range paths {
+	for _, name := range r.paths() {
 		if !fs.ValidPath(name) || name == "." {
 			return nil, fmt.Errorf("the record names %q, which is not inside the tree", name)
 		}
 	}
 	return r, nil
+}
+
+// paths returns every path of the tree that the record names.
+func (r *Record) paths() (paths []string) {
+	for _, file := range r.Files {
+		paths = append(paths, file.Path)
+	}
+	for _, plugin := range r.Plugins {
+		paths = append(paths, plugin.Path)
+		if plugin.Host != "" {
+			paths = append(paths, plugin.Host)
+		}
+	}
+	for _, library := range r.Libraries {
+		if library.Path != "" {
+			paths = append(paths, library.Path)
+		}
+		if library.Origin != nil {
+			paths = append(paths, library.Origin.LicenseFiles...)
+		}
+	}
+	return paths
 }
 
 // Library returns the decision about a soname, or nil.

@@ -100,8 +100,9 @@ func (m *Manifest) validateOutput() error {
 	return cmp.Or(errs...)
 }
 
+var account = lazyRegexp(`^([A-Za-z_][A-Za-z0-9_.-]{0,30})?$`)
+
 func (c *Content) validate() error {
-	account := regexp.MustCompile(`^([A-Za-z_][A-Za-z0-9_.-]{0,30})?$`)
 	switch {
 	case c.Dst == "":
 		return errors.New("it needs a dst")
@@ -111,7 +112,7 @@ func (c *Content) validate() error {
 		return errors.New(`dst may not hold ".."`)
 	case c.Packager != "" && !c.Packager.IsPackage():
 		return fmt.Errorf("packager %q is neither deb nor rpm", c.Packager)
-	case !account.MatchString(c.FileInfo.Owner) || !account.MatchString(c.FileInfo.Group):
+	case !account().MatchString(c.FileInfo.Owner) || !account().MatchString(c.FileInfo.Group):
 		return errors.New("owner and group must be names of accounts")
 	}
 	return checkChoice("type", cmp.Or(c.Type, TypeFile), contentTypes)

@@ -3,9 +3,11 @@ package manifest
 import (
 	"fmt"
 	"io/fs"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/bundle/bundle/internal/text"
 	"github.com/bundle/bundle/internal/vfs"
@@ -14,6 +16,7 @@ import (
 var (
 	formats      = []Format{TarGz, TarZst, Zip, Deb, RPM, Dir}
 	layouts      = []Layout{Keep, Collect}
+	classes      = []Class{Own, Vendored, Declared, Platform}
 	contentTypes = []ContentType{TypeFile, TypeTree, TypeDir, TypeSymlink, TypeConfig, TypeConfigNoReplace, TypeConfigMissingOK}
 )
 
@@ -65,17 +68,19 @@ func (m *Mode) UnmarshalText(octal []byte) error {
 	return nil
 }
 
+// soname matches up to the first operator that is not in a glob's brackets.
+var soname = lazyRegexp(`^(\[[^\]\s]*\]|[^\s<>=!^~])*`)
+
+// lazyRegexp compiles a pattern once, and not at start-up.
+func lazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
 // ParseExternal reads a soname or glob and an optional constraint, such as
 // "libcublas.so.12 >=12.4, <13".
 func ParseExternal(declaration string) (External, error) {
 	declaration = strings.TrimSpace(declaration)
-	end := strings.IndexAny(declaration, " \t<>=")
-	if end < 0 {
-		return External{Name: declaration}, nil
-	}
-	if strings.HasSuffix(declaration[:end], "!") {
-		end--
-	}
+	end := len(soname().FindString(declaration))
 	version, err := ParseConstraint(declaration[end:])
 	return External{Name: declaration[:end], Version: version}, err
 }
