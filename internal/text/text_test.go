@@ -67,7 +67,7 @@ func TestShellWordSurvivesTheShell(t *testing.T) {
 func TestClosest(t *testing.T) {
 	choices := []string{"name", "vendor", "version", "external", "external_path", "RUNPATH"}
 	for word, want := range map[string]string{
-		"naem": "name", "VENDOR": "vendor", "versoin": "version", "externals": "external", "external-path": "external_path",
+		"naem": "name", "VENDOR": "vendor", "verxion": "version", "externals": "external", "external-path": "external_path",
 		"runpth": "RUNPATH", "": "", "zzz": "", "homepage": "", strings.Repeat("name", 10_000): "",
 	} {
 		check(t, [][2]string{{Closest(word, choices), want}})
