@@ -19,8 +19,18 @@ func SplitLibraryPath(value string) []string {
 	return strings.Split(value, ":")
 }
 
+// WithoutLibraryPath returns the process as it would search without LD_LIBRARY_PATH.
+func (p *Process) WithoutLibraryPath() *Process {
+	plain := *p
+	plain.ignoresLibraryPath = true
+	return &plain
+}
+
 // libraryPath is LD_LIBRARY_PATH as this loader splits it.
 func (p *Process) libraryPath() []string {
+	if p.ignoresLibraryPath {
+		return nil
+	}
 	if p.Libc == Musl {
 		return p.System.LibraryPath
 	}

@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"slices"
@@ -26,6 +27,8 @@ type Process struct {
 	Base   int
 	Opened []Need
 
+	ignoresLibraryPath bool
+
 	byName   map[string]*Loaded
 	byObject map[*Object]*Loaded
 	inScope  map[*Loaded]bool
@@ -38,6 +41,7 @@ type Loaded struct {
 	Real   string // without links
 	Parent *Loaded
 	Needs  []Need
+	Via    Via // how it was first found
 
 	origin  string
 	visited bool
@@ -132,11 +136,11 @@ func (p *Process) start(main *Loaded) {
 	}
 	key.interpreter = s.inSysroot(s.absolute(name))
 	if s.Redirect != nil {
-		found := key.interpreter
-		if s.Root.Real(found) == "" {
-			found = ""
+		var found Search
+		if key.interpreter != "" {
+			found.Path = s.Root.Real(key.interpreter)
 		}
-		key.interpreter = s.Redirect(nil, name, found)
+		key.interpreter = cmp.Or(s.Redirect(nil, name, &found), key.interpreter)
 	}
 	p.Setup = s.setup(key)
 	p.Interpreter = Need{Name: name, Search: Search{Via: ViaPath}}
@@ -211,7 +215,7 @@ func (p *Process) admit(by *Loaded, name string, found *Search) *Loaded {
 		origin, _ := path.Split(found.Path)
 		l = &Loaded{
 			Object: found.object, Path: found.Path, Real: p.System.Root.Real(found.Path),
-			Parent: by, origin: strings.TrimSuffix(origin, "/"),
+			Parent: by, Via: found.Via, origin: strings.TrimSuffix(origin, "/"),
 		}
 		p.register(l)
 	}

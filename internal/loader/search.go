@@ -50,6 +50,14 @@ type Step struct {
 // Rejection is a file that cannot serve, and why.
 type Rejection struct{ Path, Reason string }
 
+// Last returns the last place tried, which on success holds the file.
+func (s *Search) Last() Step {
+	if len(s.Steps) == 0 || s.Via == ViaRedirect {
+		return Step{Via: s.Via}
+	}
+	return s.Steps[len(s.Steps)-1]
+}
+
 func (s *Search) done() bool { return s.Path != "" || s.Fatal != nil }
 
 // Find searches for a name on behalf of an object, as if nothing of that name
@@ -69,11 +77,9 @@ func (p *Process) Find(by *Loaded, name string) Search {
 		p.searchGlibc(&s, by, wanted)
 	}
 	if redirect := p.System.Redirect; redirect != nil {
-		if file := redirect(by, name, s.Path); file != s.Path {
+		if file := redirect(by, name, &s); file != "" {
 			s = Search{Via: ViaRedirect, Steps: s.Steps, Skipped: s.Skipped}
-			if file != "" {
-				p.try(&s, file)
-			}
+			p.try(&s, file)
 		}
 	}
 	return s

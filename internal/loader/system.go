@@ -33,9 +33,9 @@ type System struct {
 	// package, after whose installation ldconfig runs.
 	Installed func(real string) bool
 
-	// Redirect, if set, may replace the outcome of each search. It gets the path
-	// found, or "", and returns the path to load. by is nil for the interpreter.
-	Redirect func(by *Loaded, name, found string) string
+	// Redirect, if set, may replace the outcome of each search. It returns the
+	// path to load instead, or "". by is nil for the interpreter.
+	Redirect func(by *Loaded, name string, found *Search) string
 
 	setups   parallel.Memo[setupKey, *Setup]
 	confOnce sync.Once

@@ -2,6 +2,8 @@ package rules
 
 import (
 	_ "embed"
+	"path"
+	"slices"
 	"sync"
 )
 
@@ -32,6 +34,18 @@ type PluginRule struct {
 
 //go:embed plugins.yaml
 var pluginsYAML []byte
+
+// Covers reports whether a file name is that of one of the rule's plugins.
+func (r *PluginRule) Covers(base string) bool {
+	return MatchAny(r.Files, base) && !MatchAny(r.Skip, base)
+}
+
+// IsPlugin reports whether a path is where some rule expects a plugin.
+func IsPlugin(file string) bool {
+	return slices.ContainsFunc(Plugins(), func(r PluginRule) bool {
+		return r.Covers(path.Base(file)) && (r.Dir == "" || path.Base(path.Dir(file)) == r.Dir)
+	})
+}
 
 // Plugins returns the plugin rules.
 var Plugins = sync.OnceValue(func() []PluginRule { return mustDecode[[]PluginRule](pluginsYAML) })

@@ -1,0 +1,198 @@
+package linkcheck
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bundle/bundle/internal/arch"
+	"github.com/bundle/bundle/internal/archive"
+	"github.com/bundle/bundle/internal/elffile"
+	"github.com/bundle/bundle/internal/loader"
+	"github.com/bundle/bundle/internal/vfs"
+)
+
+// platformLibraries is what every program can link without installing anything.
+var platformLibraries = []string{
+	"libc.so.6", "libm.so.6", "libpthread.so.0", "libdl.so.2", "librt.so.1", "libutil.so.1", "libstdc++.so.6", "libgcc_s.so.1",
+}
+
+// toolchainSymbol matches what comes from the linker, the start files, libgcc.a
+// and libc_nonshared.a, none of which need be on the target.
+var toolchainSymbol = regexp.MustCompile(`^(` + strings.Join([]string{
+	`_GLOBAL_OFFSET_TABLE_|_DYNAMIC|_TLS_MODULE_BASE_|\.TOC\.|__global_pointer\$|__dso_handle|__ehdr_start|__executable_start`,
+	`_{0,2}(end|edata|etext)|__bss_start|__(start|stop)_\w+|__(pre)?(init|fini)_array_(start|end)|main`,
+	`atexit|at_quick_exit|pthread_atfork|__stack_chk_fail_local|[fl]?stat(at)?(64)?|mknod(at)?`,
+	`__cpu_\w+|__aarch64_\w+|__aeabi_\w+|__x86\.\w+\.\w+|__morestack\w*|__[a-z]+([qhsdtxb][ifc]){1,2}[0-9]?`,
+}, "|") + `)$`)
+
+// Result is what is left after a trial link.
+type Result struct {
+	Undefined []string
+	// NotFound lists the libraries and pkg-config packages that were named in vain.
+	NotFound []string
+}
+
+// A trial resolves an archive's symbols against one library after another.
+type trial struct {
+	system    *loader.System
+	arch      *arch.Arch
+	undefined map[string]bool
+	// here is the archive's own directory, which is on this machine.
+	here  place
+	dirs  []place
+	tried map[string]bool
+}
+
+// A place is a directory or file in one of the two roots.
+type place struct {
+	root *vfs.Root
+	path string
+}
+
+func (p place) join(name string) place { return place{p.root, path.Join(p.path, name)} }
+func (p place) exists() bool           { return p.root.Real(p.path) != "" }
+
+// Link resolves the archive against the platform, the libraries of its .pc file
+// and those in names, which are as for -l or else paths.
+func (l *Library) Link(system *loader.System, setup *loader.Setup, names []string) (Result, error) {
+	host := vfs.NewRoot(vfs.Host)
+	t := &trial{system: system, arch: l.Arch, undefined: map[string]bool{}, here: place{host, l.Dir}, tried: map[string]bool{}}
+	for symbol := range l.users {
+		if name, _, _ := strings.Cut(symbol, "@"); !l.defined[symbol] && !toolchainSymbol.MatchString(name) {
+			t.undefined[name] = true
+		}
+	}
+	t.dirs = []place{t.here}
+	for _, dir := range slices.Concat(setup.Dirs, system.ConfiguredDirs(), system.Glob("/usr/lib/gcc/"+l.Arch.Triplet+"/*"), []string{"/usr/local/lib", "/usr/" + l.Arch.Triplet + "/lib"}) {
+		t.dirs = append(t.dirs, place{system.Root, dir})
+	}
+	if !t.linkFile(platformLibraries[0]) {
+		return Result{}, fmt.Errorf("%s: the target has no C library for %s; name one that has with --target", l.Name, l.Arch.Name)
+	}
+	t.link(place{system.Root, l.Arch.Interpreter})
+	for _, name := range platformLibraries[1:] {
+		t.linkFile(name)
+	}
+	var result Result
+	flags, missing := t.packageFlags(linkName(l.Name))
+	for _, name := range names {
+		if real, err := vfs.RealPath(name); err == nil && strings.ContainsAny(name, "/.") {
+			t.link(place{host, real})
+		} else if !t.linkFlag("-l" + linkName(name)) {
+			return result, fmt.Errorf("--link %s: no such library; give its path", name)
+		}
+	}
+	for _, flag := range flags {
+		if !t.linkFlag(flag) {
+			missing = append(missing, flag)
+		}
+	}
+	if result.Undefined = slices.Sorted(maps.Keys(t.undefined)); len(result.Undefined) > 0 {
+		result.NotFound = missing
+	}
+	return result, nil
+}
+
+// linkName turns libfoo.a, -lfoo and foo into foo.
+func linkName(name string) string {
+	if base := path.Base(name); path.Ext(base) == ".a" {
+		return strings.TrimPrefix(strings.TrimSuffix(base, ".a"), "lib")
+	}
+	return strings.TrimPrefix(name, "-l")
+}
+
+// linkFlag acts on one linker flag, and reports whether what it names exists.
+func (t *trial) linkFlag(flag string) bool {
+	switch {
+	case strings.HasPrefix(flag, "-L"):
+		t.dirs = append(t.dirs, place{t.here.root, flag[2:]})
+	case strings.HasPrefix(flag, "-l:"):
+		return t.linkFile(flag[3:])
+	case strings.HasPrefix(flag, "-l"):
+		stem := "lib" + flag[2:]
+		isPlatform := slices.ContainsFunc(platformLibraries, func(name string) bool { return strings.HasPrefix(name, stem+".so") })
+		return isPlatform || t.linkFile(stem+".so") || t.linkFile(stem+".a") || t.linkVersioned(stem)
+	case flag == "-fopenmp":
+		return t.linkFile("libgomp.so.1")
+	case path.IsAbs(flag):
+		return t.link(place{t.here.root, flag})
+	}
+	return true
+}
+
+func (t *trial) linkFile(name string) bool {
+	return slices.ContainsFunc(t.dirs, func(dir place) bool { return t.link(dir.join(name)) })
+}
+
+// linkVersioned makes do with the run-time library where no development link is installed.
+func (t *trial) linkVersioned(stem string) bool {
+	for _, dir := range t.dirs {
+		for _, entry := range dir.root.ReadDir(dir.path) {
+			if strings.HasPrefix(entry.Name(), stem+".so.") && t.link(dir.join(entry.Name())) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// link takes the definitions of a shared library, archive or linker script, and
+// reports whether the file is one.
+func (t *trial) link(file place) bool {
+	entry, err := file.root.Resolve(file.path)
+	if err != nil || !entry.Info.Mode().IsRegular() {
+		return false
+	}
+	object, err := loader.ReadObject(file.root, entry)
+	if file.root == t.system.Root {
+		object, err = t.system.Object(entry)
+	}
+	if err != nil {
+		return t.linkArchive(file, entry) || t.linkScript(file)
+	}
+	if arch.Of(&object.Header) != t.arch {
+		return false
+	}
+	maps.DeleteFunc(t.undefined, func(name string, _ bool) bool {
+		return slices.ContainsFunc(object.Symbols.Definitions(nil, elffile.NewKey(name)), func(def elffile.Definition) bool { return !def.Hidden })
+	})
+	return true
+}
+
+func (t *trial) linkArchive(file place, entry vfs.Entry) bool {
+	opened, err := file.root.Open(entry)
+	if err != nil {
+		return false
+	}
+	defer opened.Close()
+	index, err := archive.ArIndex(opened, entry.Info.Size())
+	for _, name := range index {
+		delete(t.undefined, name)
+	}
+	return err == nil
+}
+
+// linkScript follows the INPUT and GROUP commands of a file such as libncurses.so.
+func (t *trial) linkScript(file place) bool {
+	script, _ := file.root.ReadFile(file.path, 64<<10)
+	if t.tried[file.path] || !bytes.Contains(script, []byte("INPUT")) && !bytes.Contains(script, []byte("GROUP")) {
+		return t.tried[file.path]
+	}
+	t.tried[file.path] = true
+	for _, word := range regexp.MustCompile(`-l[\w+.-]+|[\w+./-]+\.(so[.0-9]*|a)\b`).FindAllString(string(script), -1) {
+		switch {
+		case strings.HasPrefix(word, "-l"):
+			t.linkFlag(word)
+		case path.IsAbs(word):
+			t.link(place{file.root, word})
+		default:
+			t.linkFile(word)
+		}
+	}
+	return true
+}

@@ -1,0 +1,141 @@
+package verify
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bundle/bundle/internal/diagnose"
+	"github.com/bundle/bundle/internal/text"
+)
+
+const reportSchema = 1
+
+// Severity says whether a finding makes a check fail.
+type Severity string
+
+// The severities.
+const (
+	Error   Severity = "error"   // something will not load, or a constraint is broken
+	Warning Severity = "warning" // it loads, but by luck, or could not be proven to
+	Note    Severity = "note"
+)
+
+func (s Severity) rank() int { return slices.Index([]Severity{Error, Warning, Note}, s) }
+
+// Code is the stable name of a kind of finding, such as "missing-library".
+type Code string
+
+// Finding is one cause of trouble, however many files it affects.
+type Finding struct {
+	Code     Code     `json:"code"`
+	Severity Severity `json:"severity"`
+	Message  string   `json:"message"`
+	Target   string   `json:"target,omitempty"`
+	// File is where the trouble was first met. Files lists all, if there are more.
+	File    string   `json:"file,omitempty"`
+	Files   []string `json:"files,omitempty"`
+	Library string   `json:"library,omitempty"`
+	// Symbols are as the files spell them, so C++ names are mangled.
+	Symbols []string `json:"symbols,omitempty"`
+	// Chain leads from a program, through the libraries that it needs, to File.
+	Chain    []string `json:"chain,omitempty"`
+	Searched []string `json:"searched,omitempty"`
+	Nearby   []string `json:"nearby,omitempty"`
+	Fix      string   `json:"fix,omitempty"`
+}
+
+// Report is the result of a check.
+type Report struct {
+	Schema   int       `json:"schema"`
+	OK       bool      `json:"ok"`
+	Findings []Finding `json:"findings"`
+
+	Programs  int       `json:"programs"`
+	Libraries int       `json:"libraries"`
+	Targets   []Verdict `json:"targets,omitempty"`
+	// Floor lists the oldest platform releases that the binaries load on, and
+	// Meets the built-in targets that have those.
+	Floor []Requirement `json:"floor,omitempty"`
+	Meets []string      `json:"meets,omitempty"`
+
+	strict bool
+}
+
+// Verdict sums up one target.
+type Verdict struct {
+	Target string `json:"target"`
+	// Basis is what is known of the target: "files", "profile", "symbol tables"
+	// or "version ceilings".
+	Basis    string `json:"basis"`
+	OK       bool   `json:"ok"`
+	Errors   int    `json:"errors"`
+	Warnings int    `json:"warnings"`
+}
+
+// Requirement is the oldest release of a part of the platform that will do.
+type Requirement struct {
+	Name    string `json:"name"` // such as glibc
+	Version string `json:"version"`
+	// Files and Symbols are those that set it.
+	Files   []string `json:"files"`
+	Symbols []string `json:"symbols,omitempty"`
+}
+
+// NewReport returns a report without findings. If strict is set, warnings make
+// it fail too.
+func NewReport(strict bool) *Report {
+	return &Report{Schema: reportSchema, OK: true, Findings: []Finding{}, strict: strict}
+}
+
+// Add enters findings, the gravest first, and updates the verdicts.
+func (r *Report) Add(findings ...Finding) {
+	for _, f := range findings {
+		fails := f.Severity == Error || f.Severity == Warning && r.strict
+		r.OK = r.OK && !fails
+		for i := range r.Targets {
+			if v := &r.Targets[i]; f.Target == "" || f.Target == v.Target {
+				v.OK = v.OK && !fails
+				switch f.Severity {
+				case Error:
+					v.Errors++
+				case Warning:
+					v.Warnings++
+				}
+			}
+		}
+	}
+	r.Findings = append(r.Findings, findings...)
+	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return cmp.Compare(a.Severity.rank(), b.Severity.rank()) })
+}
+
+// String returns the finding as lines for a terminal, with long lists cut short.
+func (f Finding) String() string { return f.format(5) }
+
+// Verbose is String with every file and symbol.
+func (f Finding) Verbose() string { return f.format(len(f.Symbols) + len(f.Files)) }
+
+func (f Finding) format(limit int) string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "%s[%s]: %s", f.Severity, f.Code, text.Printable(f.Message))
+	row := func(label string, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				fmt.Fprintf(&out, "\n  %-10s %s", label, text.Printable(value))
+				label = ""
+			}
+		}
+	}
+	if len(f.Chain) > 1 || len(f.Chain) == 1 && !strings.Contains(f.Message, f.File) {
+		row("needed by", strings.Join(f.Chain, " -> "))
+	}
+	row("files", text.Some(f.Files, limit))
+	shown := slices.Clone(f.Symbols)
+	copy(shown, diagnose.DemangleAll(shown[:min(len(shown), limit+1)]))
+	row("symbols", text.Some(shown, limit))
+	row("searched", f.Searched...)
+	row("nearby", f.Nearby...)
+	row("fix", f.Fix)
+	return out.String()
+}

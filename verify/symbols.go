@@ -1,0 +1,188 @@
+package verify
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bundle/bundle/internal/code"
+	"github.com/bundle/bundle/internal/diagnose"
+	"github.com/bundle/bundle/internal/elffile"
+	"github.com/bundle/bundle/internal/loader"
+	"github.com/bundle/bundle/internal/rules"
+	"github.com/bundle/bundle/internal/text"
+)
+
+func (in *inspection) checkBinding(l *loader.Loaded) {
+	binding := in.Bind(l)
+	tooOld := in.checkVersions(l, &binding)
+	var undefined, inherited []elffile.Import
+	_, file := in.recorded(l)
+	for _, imp := range binding.Unresolved {
+		switch {
+		case imp.Version != "" && tooOld[imp.Version]:
+		case in.blameAbsence(l, imp), in.isAllowed(l, imp.Name):
+		case imp.Lazy && file != nil && slices.Contains(file.Unresolved, imp.Name):
+			inherited = append(inherited, imp)
+		default:
+			undefined = append(undefined, imp)
+		}
+	}
+	if len(undefined) > 0 {
+		in.report(l, sighting{code: code.UndefinedSymbol, key: l.Real, severity: Error, imports: undefined, word: in.wordUndefined(l, undefined)})
+	}
+	if len(inherited) > 0 {
+		in.report(l, sighting{code: code.UndefinedSymbol, severity: Warning, imports: inherited, word: says(
+			"vendored files have lazily bound symbols that nothing defines, as at their origin; a call to one ends the program", "")})
+	}
+	for _, bound := range binding.Outgrown {
+		in.report(l, sighting{code: code.SymbolSize, key: l.Real, severity: Warning, imports: []elffile.Import{bound.Import}, word: says(
+			fmt.Sprintf("%s holds a copy of a variable that is now larger in %s", in.label(l), in.label(bound.Provider)), "link it again")})
+	}
+	if in.isOurs(l) {
+		in.checkIndirect(l, binding.Indirect)
+	}
+}
+
+// blameAbsence reports whether an absent library accounts for an import. One
+// that is an error anyway accounts for anything that it could have defined; one
+// that is excused only for what it is known to define.
+func (in *inspection) blameAbsence(l *loader.Loaded, imp elffile.Import) bool {
+	var unruled *absence
+	for _, a := range in.absences[l] {
+		patterns := rules.For(a.name).Symbols
+		if imp.VersionFile == a.name || imp.Version == "" && rules.MatchAny(patterns, imp.Name) {
+			a.imports = append(a.imports, imp)
+			return true
+		}
+		if imp.Version == "" && (patterns == nil || a.severity != Note) && (unruled == nil || a.severity.rank() < unruled.severity.rank()) {
+			unruled = a
+		}
+	}
+	switch {
+	case imp.Version != "":
+		return false
+	case unruled != nil && unruled.severity == Note:
+		in.report(l, sighting{code: code.UncheckedSymbols, key: unruled.name, severity: Warning, library: unruled.name, imports: []elffile.Import{imp}, word: says(
+			fmt.Sprintf("some symbols are taken to come from %s, which is not there to check them against", unruled.name),
+			"check on a machine that has it, or vouch for them with --allow-undefined")})
+		return true
+	case unruled != nil:
+		unruled.imports = append(unruled.imports, imp)
+		return true
+	}
+	for absences := range maps.Values(in.absences) {
+		if slices.ContainsFunc(absences, func(a *absence) bool { return a.severity != Note }) {
+			return true
+		}
+	}
+	return false
+}
+
+func (in *inspection) isAllowed(l *loader.Loaded, name string) bool {
+	patterns := in.AllowUndefined
+	if bundle, _ := in.recorded(l); bundle != nil {
+		patterns = slices.Concat(patterns, bundle.AllowUndefined)
+	}
+	return len(patterns) > 0 && (rules.MatchAny(patterns, name) || rules.MatchAny(patterns, diagnose.Demangle(name)))
+}
+
+// checkIndirect warns of symbols that are met only by a library which the
+// object does not name. Callbacks into a program or a plugin's host are meant.
+func (in *inspection) checkIndirect(l *loader.Loaded, indirect []loader.Bound) {
+	if len(in.absences[l]) > 0 {
+		return
+	}
+	for _, bound := range indirect {
+		provider := bound.Provider
+		inEveryProcess := provider == in.Interpreter.Provider || provider.Soname == "libc.so.6"
+		inHostOrGroup := in.Base > 0 && (slices.Index(in.Scope, provider) < in.Base || len(in.Opened) > 1)
+		if provider.Kind == elffile.Program || provider == l || inEveryProcess || inHostOrGroup || in.isVendored(l) {
+			continue
+		}
+		name := path.Base(provider.Path)
+		in.report(l, sighting{code: code.Underlinked, key: l.Real + name, severity: Warning, library: name, imports: []elffile.Import{bound.Import}, word: says(
+			fmt.Sprintf("%s uses %s without linking to it, and works only while something else loads that", in.label(l), name),
+			"link it with -l"+strings.TrimPrefix(rules.Stem(name), "lib"))})
+	}
+}
+
+// isVendored reports whether an object is known to be someone else's, whose way
+// of linking the user cannot change.
+func (in *inspection) isVendored(l *loader.Loaded) bool {
+	bundle, file := in.recorded(l)
+	return bundle != nil && bundle.IsVendored(file.Path)
+}
+
+func (in *inspection) wordUndefined(l *loader.Loaded, imports []elffile.Import) func(*Finding, []*sighting) {
+	return func(f *Finding, _ []*sighting) {
+		effect := "the program starts, and dies at the first call"
+		if slices.ContainsFunc(imports, func(imp elffile.Import) bool { return !imp.Lazy }) {
+			effect = "it will not start"
+			if in.plugin || in.Main().Kind == elffile.Library {
+				effect = "it will not load"
+			}
+		}
+		f.Message = fmt.Sprintf("%s needs %s that nothing defines: %s", f.File, text.Count(len(f.Symbols), "symbol"), effect)
+		in.adviseUndefined(f, l, imports)
+	}
+}
+
+func (in *inspection) adviseUndefined(f *Finding, l *loader.Loaded, imports []elffile.Import) {
+	const mostNearMisses = 3
+	doctor := in.doctor(in.Process)
+	for _, imp := range imports[:min(len(imports), mostNearMisses)] {
+		if miss, ok := doctor.NearMiss(in.Process, l, imp); ok {
+			f.Nearby, f.Fix = append(f.Nearby, miss.Hint), miss.Fix
+		}
+	}
+	if f.Fix != "" {
+		return
+	}
+	lines, flags := doctor.Cover(in.suppliers[doctor], f.Symbols)
+	f.Nearby = lines
+	promised := slices.IndexFunc(l.Needs, func(need loader.Need) bool {
+		claims := imports[0].VersionFile == need.Name || rules.MatchAny(rules.For(need.Name).Symbols, imports[0].Name)
+		return need.Provider != nil && claims
+	})
+	switch {
+	case promised >= 0:
+		need := l.Needs[promised]
+		f.Library = need.Name
+		f.Nearby = slices.Insert(f.Nearby, 0, in.show(need.Provider.Real)+" is loaded, but lacks them")
+		f.Fix = fmt.Sprintf("use a release of %s at least as new as the one that it was built with", need.Name)
+	case len(flags) > 0:
+		f.Fix = fmt.Sprintf("link %s with %s", path.Base(f.File), strings.Join(flags, " "))
+	case l.Kind == elffile.Library && l.Parent == nil:
+		f.Fix = "link it with the library that defines them; if it is a plugin, name its program with --plugin-host"
+	default:
+		f.Fix = "use the libraries that it was built with, or link it with the one that defines them"
+	}
+}
+
+// findSuppliers reads each system's libraries once, for all undefined symbols.
+func findSuppliers(ctx context.Context, sightings []*sighting) (err error) {
+	wanted, scenes := map[*diagnose.Doctor][]string{}, map[*diagnose.Doctor]*scene{}
+	for _, s := range sightings {
+		if s.code == code.UndefinedSymbol && s.severity == Error {
+			doctor := s.scene.doctor(s.process)
+			scenes[doctor] = s.scene
+			for _, imp := range s.imports {
+				wanted[doctor] = append(wanted[doctor], imp.Name)
+			}
+		}
+	}
+	for doctor, names := range wanted {
+		s := scenes[doctor]
+		if s.suppliers == nil {
+			s.suppliers = map[*diagnose.Doctor][]*diagnose.Supplier{}
+		}
+		if s.suppliers[doctor], err = doctor.Suppliers(ctx, names); err != nil {
+			return err
+		}
+	}
+	return nil
+}
