@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -98,6 +99,7 @@ func TestMalformedFiles(t *testing.T) {
 		{"a cycle", withTable(trie, []byte("\x00\x01a\x00\x00"))},
 		{"a cycle", withTable(trie, diamonds)},
 		{"leads nowhere", withTable(trie, []byte("\x00\x01a\x00\x7f"))},
+		{"leads nowhere", withTable(trie, []byte("\x00\x01\x00\x04\x00\x01\x00\x08\x00\x00"))},
 		{"cut off", withTable(trie, []byte("\x7f\x00"))},
 		{"re-exported from library 1 of 0", withTable(trie, []byte("\x03\x08\x01\x00\x00"))},
 		{"library 1 of 0", withBinds("\x11\x40a\x00\x90")},
@@ -119,6 +121,17 @@ func TestMalformedFiles(t *testing.T) {
 		if err := readAll(test.data); err == nil || !strings.Contains(err.Error(), test.want) || errors.Is(err, ErrNotMachO) {
 			t.Errorf("got %v, want %q", err, test.want)
 		}
+	}
+}
+
+func TestEmptyEdges(t *testing.T) {
+	// "_a" leads on by "b" and then by "", which ends "_a" and leads on by "c".
+	const trie = "\x00\x01_a\x00\x06" + "\x00\x02b\x00\x0d\x00\x11" + "\x02\x00\x00\x00" + "\x02\x00\x00\x01c\x00\x18" + "\x02\x00\x00\x00"
+	_, symbols := symbolsOf(t, withTable(types.LC_DYLD_EXPORTS_TRIE, []byte(trie)))
+	equal(t, "exports", slices.Sorted(maps.Keys(maps.Collect(symbols.Exports()))), []string{"_a", "_ab", "_ac"})
+	for name, want := range map[string]bool{"_a": true, "_ab": true, "_ac": true, "_": false, "_ad": false} {
+		_, got := symbols.Export(name)
+		equal(t, name, got, want)
 	}
 }
 

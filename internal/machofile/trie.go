@@ -40,7 +40,8 @@ func parseTrie(data []byte, libraries int) (trie, error) {
 		nodes[i].firstChild, nodes[i].children = uint32(len(nodes)), c.uint8()
 		for range nodes[i].children {
 			label, child := c.text(), c.uleb()
-			if label == "" || child >= uint64(len(data)) {
+			// ld64 gives a name that starts another an empty edge, but never two in a row.
+			if label == "" && i > 0 && nodes[i].label == "" || child >= uint64(len(data)) {
 				return nil, fmt.Errorf("the node at its byte %d has an edge that leads nowhere", offset)
 			}
 			nodes = append(nodes, trieNode{label: label, offset: uint32(child)})
@@ -85,7 +86,7 @@ func (t trie) childrenOf(n *trieNode) trie { return t[n.firstChild:][:n.children
 
 func (t trie) find(name string) (Export, bool) {
 	node := &t[0]
-	for name != "" {
+	for name != "" || !node.isExport {
 		children := t.childrenOf(node)
 		for len(children) > 0 && !strings.HasPrefix(name, children[0].label) {
 			children = children[1:]
@@ -96,7 +97,7 @@ func (t trie) find(name string) (Export, bool) {
 		node = &children[0]
 		name = name[len(node.label):]
 	}
-	return node.export(), node.isExport
+	return node.export(), true
 }
 
 func (t trie) all(yield func(string, Export) bool) {
