@@ -1,8 +1,8 @@
 # Well-known libraries of macOS, assumed to exist when no SDK is given. "since" is
 # the first release to have them; 10.0 stands for every release from 10.9 on.
-# "libraries" are below /usr/lib, and "frameworks" in /System/Library/Frameworks.
-# "symbols" are prefixes of their exports. The entries are model-labelled, and
-# were not derived from an SDK.
+# "libraries" are absolute or below /usr/lib, and "frameworks" are in
+# /System/Library/Frameworks. "symbols" are prefixes of their exports. The entries
+# are model-labelled, and were not derived from an SDK.
 
 - since: "10.0"
   reason: the C library, threads and system calls, which every process loads
@@ -116,6 +116,14 @@
     - CoreMediaIO
     - CoreVideo
     - VideoToolbox
+
+- since: "10.0"
+  reason: a part of OpenGL or Accelerate that builds often link by its own path
+  libraries:
+    - /System/Library/Frameworks/OpenGL.framework/Versions/A/Libraries/libGL.dylib
+    - /System/Library/Frameworks/OpenGL.framework/Versions/A/Libraries/libGLU.dylib
+    - /System/Library/Frameworks/Accelerate.framework/Versions/A/Frameworks/vecLib.framework/Versions/A/libBLAS.dylib
+    - /System/Library/Frameworks/Accelerate.framework/Versions/A/Frameworks/vecLib.framework/Versions/A/libLAPACK.dylib
 
 - since: "10.9"
   reason: added in OS X Mavericks

@@ -78,8 +78,8 @@ type Known struct {
 	// Since is the first macOS to have them, or 10.0 if all from 10.9 on do.
 	Since  machofile.Version
 	Reason string
-	// Libraries holds paths below /usr/lib, and Frameworks names of frameworks
-	// in /System/Library/Frameworks.
+	// Libraries holds paths, absolute or below /usr/lib, and Frameworks names of
+	// frameworks in /System/Library/Frameworks.
 	Libraries, Frameworks []string
 	// Symbols holds prefixes that mark a symbol as one of theirs.
 	Symbols []string
@@ -104,13 +104,13 @@ func findKnown(match func(*Known) bool) *Known {
 
 // KnownAt returns the entry for the library at a clean path, or nil.
 func KnownAt(name string) *Known {
-	if library, ok := strings.CutPrefix(name, "/usr/lib/"); ok {
-		return findKnown(func(k *Known) bool { return slices.Contains(k.Libraries, library) })
-	}
 	if part := FrameworkPart(name); part != "" && name == "/System/Library/Frameworks/"+part {
 		return findKnown(func(k *Known) bool { return slices.Contains(k.Frameworks, path.Base(name)) })
 	}
-	return nil
+	if !IsSystemPath(name) {
+		return nil
+	}
+	return findKnown(func(k *Known) bool { return slices.Contains(k.Libraries, strings.TrimPrefix(name, "/usr/lib/")) })
 }
 
 // KnownFor returns the entry whose symbols look like this one, or nil. It is a

@@ -78,8 +78,10 @@ func TestTableIsWellFormed(t *testing.T) {
 			t.Errorf("%+v is incomplete", known)
 		}
 		for i, name := range paths {
-			if name = "/usr/lib/" + name; i >= len(known.Libraries) {
-				name = "/System/Library/Frameworks/" + paths[i] + ".framework/Versions/A/" + paths[i]
+			if i >= len(known.Libraries) {
+				name = "/System/Library/Frameworks/" + name + ".framework/Versions/A/" + name
+			} else if !path.IsAbs(name) {
+				name = "/usr/lib/" + name
 			}
 			equal(t, name, KnownAt(name), known)
 		}
