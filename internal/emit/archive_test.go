@@ -91,7 +91,7 @@ func TestBytesDependOnTheJobAlone(t *testing.T) {
 		expect(t, w, "stat -c %a dist/* | sort -u", "644")
 		return byFormat
 	}
-	// Encoders are reused, so the order of formats must not matter either.
+	// The order of the formats must not matter either.
 	formats := slices.Clone(allFormats[:5])
 	want := digests(1, 0o022, formats...)
 	for _, cores := range []int{2, 16} {

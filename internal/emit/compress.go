@@ -61,34 +61,30 @@ func parseCompression(text string) (compression, error) {
 	return c, nil
 }
 
-// The sizes shape the output, so they are fixed. The numbers of workers do not,
-// and are capped for the sake of memory.
+// The sizes shape the output, so they do not depend on the machine.
 const (
 	gzipBlockSize  = 1 << 20
 	maxGzipWorkers = 8
 	zstdWindowSize = 2 << 20
-	minZstdWorkers = 2 // a single one takes another path, with other output
-	maxZstdWorkers = 3
+	// A single worker takes another path, with other output. A third one can
+	// take the peak to 256 MiB, as each job holds 8 MiB of input and its output.
+	zstdWorkers = 2
 )
 
-// compressors keeps the last encoder of each kind, whose buffers are most of
-// the program's memory, for the next stream.
-type compressors struct {
-	gzip      *pgzip.Writer
-	gzipLevel int
-	zstd      *zstd.Encoder
-	zstdLevel int
-}
-
 // compress passes what fill writes through a compressor into w.
-func (cs *compressors) compress(ctx context.Context, c compression, w io.Writer, fill func(io.Writer) error) error {
+func (c compression) compress(ctx context.Context, w io.Writer, fill func(io.Writer) error) error {
 	var stream io.WriteCloser
 	var err error
 	switch c.method {
 	case gzipMethod:
-		stream, err = cs.openGzip(w, c.level)
+		var gzip *pgzip.Writer
+		if gzip, err = pgzip.NewWriterLevel(w, c.level); err == nil {
+			stream, err = gzip, restartGzip(gzip, w)
+		}
 	case zstdMethod:
-		stream, err = cs.openZstd(w, c.level)
+		stream, err = zstd.NewWriter(w,
+			zstd.WithEncoderLevel(zstd.EncoderLevelFromZstd(c.level)), zstd.WithWindowSize(zstdWindowSize),
+			zstd.WithConcurrentBlocks(true), zstd.WithEncoderConcurrency(zstdWorkers))
 	case xzMethod:
 		stream, err = xz.NewWriter(w)
 	case noMethod:
@@ -97,31 +93,26 @@ func (cs *compressors) compress(ctx context.Context, c compression, w io.Writer,
 	if err != nil {
 		return err
 	}
-	return cmp.Or(fill(stream), stream.Close(), context.Cause(ctx))
+	// Closing ends the goroutines. xz has none, and would take seconds.
+	if err = fill(stream); err != nil && c.method == xzMethod {
+		return err
+	}
+	return cmp.Or(err, stream.Close(), context.Cause(ctx))
 }
 
-func (cs *compressors) openGzip(w io.Writer, level int) (stream io.WriteCloser, err error) {
-	if cs.gzip == nil || cs.gzipLevel != level {
-		if cs.gzip, err = pgzip.NewWriterLevel(w, level); err != nil {
-			return nil, err
-		}
-	}
-	cs.gzip.Reset(w)
-	cs.gzipLevel, cs.gzip.ModTime = level, time.Unix(0, 0)
+// restartGzip begins a stream, with the buffers of any earlier one.
+func restartGzip(gzip *pgzip.Writer, w io.Writer) error {
+	gzip.Reset(w)
+	gzip.ModTime = time.Unix(0, 0)
 	// Twice as many blocks as workers keep them busy while one block is written.
-	return cs.gzip, cs.gzip.SetConcurrency(gzipBlockSize, 2*min(runtime.GOMAXPROCS(0), maxGzipWorkers))
+	return gzip.SetConcurrency(gzipBlockSize, 2*min(runtime.GOMAXPROCS(0), maxGzipWorkers))
 }
 
-func (cs *compressors) openZstd(w io.Writer, level int) (stream io.WriteCloser, err error) {
-	if cs.zstd != nil && cs.zstdLevel == level {
-		cs.zstd.Reset(w)
-		return cs.zstd, nil
+// freeBuffers makes room for what follows a large stream. The compressors keep
+// their buffers in a sync.Pool, which survives one collection.
+func freeBuffers(streamSize int64) {
+	if streamSize > gzipBlockSize {
+		runtime.GC()
+		runtime.GC()
 	}
-	cs.zstdLevel = level
-	cs.zstd, err = zstd.NewWriter(w,
-		zstd.WithEncoderLevel(zstd.EncoderLevelFromZstd(level)),
-		zstd.WithWindowSize(zstdWindowSize),
-		zstd.WithConcurrentBlocks(true),
-		zstd.WithEncoderConcurrency(min(max(runtime.GOMAXPROCS(0), minZstdWorkers), maxZstdWorkers)))
-	return cs.zstd, err
 }

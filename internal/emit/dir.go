@@ -29,10 +29,10 @@ func (e *emitter) writeDir(ctx context.Context, dir string) (size int64, err err
 // NAME-VERSION is also what source directories are called.
 func (e *emitter) checkReplaceable(out output) error {
 	name := e.stage.finalPath(out.name)
-	info, err := os.Lstat(name)
+	info, _ := os.Lstat(name)
 	record := path.Join(manifest.RecordDir, e.Manifest.Name+".json")
 	switch {
-	case err != nil:
+	case info == nil:
 	case out.write != nil && info.IsDir():
 		return fmt.Errorf("cannot write %s: a directory has that name; move it, or choose another output directory", name)
 	case out.write == nil && (!info.IsDir() || !exists(name+"/"+record)):

@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"time"
@@ -76,14 +77,19 @@ func Check(m *manifest.Manifest) error {
 // Write stores the job's artifacts in the manifest's output directory, and
 // returns them with the checksums file last. If it fails or ctx ends, it leaves
 // the directory as it was.
-func Write(ctx context.Context, job *Job) ([]Artifact, error) { return write(ctx, job, hostDisk{}) }
+func Write(ctx context.Context, job *Job) ([]Artifact, error) {
+	// The heap is mostly compressors' buffers, which cost the collector nothing
+	// to scan, and by default it would let garbage grow to match them.
+	const gcPercent = 25
+	defer debug.SetGCPercent(debug.SetGCPercent(gcPercent))
+	return write(ctx, job, hostDisk{})
+}
 
 // An emitter is a job under way.
 type emitter struct {
 	*Job
 	*settings
-	stage       *stage
-	compressors compressors
+	stage *stage
 }
 
 // An output is an artifact to be written. A directory has no write function.
@@ -113,7 +119,7 @@ func write(ctx context.Context, job *Job, disk disk) (artifacts []Artifact, err 
 			return nil, err
 		}
 	}
-	// Each compressor fills the cores by itself, and one at a time bounds memory.
+	// Each compressor is parallel by itself, and one at a time bounds memory.
 	for _, out := range outputs {
 		artifact, err := e.store(ctx, out)
 		if err != nil {

@@ -99,7 +99,7 @@ func (e *emitter) writeRPMPayload(ctx context.Context, w io.Writer, b rpm.Packag
 	}
 	files, hash := e.rpmFiles(), sha256.New()
 	archive := &sink{fail: e.stage.fail}
-	err := e.compressors.compress(ctx, c, io.MultiWriter(w, hash), func(w io.Writer) error {
+	err := c.compress(ctx, io.MultiWriter(w, hash), func(w io.Writer) error {
 		archive.w = w
 		return e.writeCpio(ctx, archive, files)
 	})

@@ -93,6 +93,7 @@ func (s *stage) fill(ctx context.Context, w io.Writer, write func(context.Contex
 	out := &sink{w: w, fail: s.fail}
 	buffered := bufio.NewWriterSize(out, 256<<10)
 	err = cmp.Or(write(ctx, buffered), buffered.Flush())
+	freeBuffers(out.size)
 	return out.size, cmp.Or(context.Cause(ctx), err)
 }
 

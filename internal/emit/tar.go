@@ -50,7 +50,7 @@ func (e *emitter) tarball(format manifest.Format, top string, tree *vfs.Tree) fu
 // writeTar leaves the bytes of regular files to body. It writes GNU's format,
 // the only one with long names and large files that dpkg reads.
 func (e *emitter) writeTar(ctx context.Context, w io.Writer, c compression, all entries, body func(w io.Writer, name string, node *vfs.Node) error) error {
-	return e.compressors.compress(ctx, c, w, func(w io.Writer) error {
+	return c.compress(ctx, w, func(w io.Writer) error {
 		archive := tar.NewWriter(w)
 		for name, node := range all {
 			header := tar.Header{

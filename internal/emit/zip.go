@@ -8,6 +8,7 @@ import (
 
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/zip"
+	"github.com/klauspost/pgzip"
 )
 
 func (e *emitter) writeZip(ctx context.Context, w io.Writer) error {
@@ -16,11 +17,15 @@ func (e *emitter) writeZip(ctx context.Context, w io.Writer) error {
 	if err != nil {
 		return err
 	}
+	parallel, err := pgzip.NewWriterLevel(nil, level)
+	if err != nil {
+		return err
+	}
 	var size int64 // of the entry that is being added
 	archive := zip.NewWriter(w)
 	archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) {
 		if size > gzipBlockSize {
-			return e.compressors.openGzip(&gzipBody{w: w}, level)
+			return parallel, restartGzip(parallel, &gzipBody{w: w})
 		}
 		serial.Reset(w)
 		return serial, nil
