@@ -69,7 +69,7 @@ func TestSampleManifest(t *testing.T) {
 		},
 		ExternalPath: List{"/usr/local/cuda/lib64"}, LibraryPath: List{"deps/lib"}, Sysroot: "sysroot",
 		Plugins: List{"libdemo-*.so"}, PluginHost: "demo", AllowUndefined: List{"hook_*"},
-		Targets: List{"debian:12", "host"}, Strict: true,
+		Targets: List{"debian:12", "host"}, Strict: true, FromInstall: true, Strip: true, SplitDebug: true,
 		Formats: Formats{TarZst, Deb, RPM}, Output: "out", Prefix: "/opt/demo", Compression: "zstd", SBOM: true,
 		Release: "2", Epoch: "1", Maintainer: "Démo maintainers <demo@example.org>",
 		Description: "A demonstration.\nIt has a second line.", License: "MIT", Homepage: "https://example.org/demo",

@@ -5,6 +5,7 @@ package manifest
 import (
 	"io/fs"
 	"path/filepath"
+	"slices"
 )
 
 // Schema is the version of both formats. Files of this or any earlier version
@@ -27,6 +28,11 @@ type Manifest struct {
 	Exclude     List   `yaml:"exclude"`
 	Layout      Layout `yaml:"layout"`
 	PrivateLibs bool   `yaml:"private_libs"`
+	// FromInstall takes what the build system's install step would install.
+	FromInstall bool `yaml:"from_install"`
+	// Strip and SplitDebug apply to own ELF files. SplitDebug implies Strip.
+	Strip      bool `yaml:"strip"`
+	SplitDebug bool `yaml:"split_debug"`
 
 	Vendor         List      `yaml:"vendor"`
 	SelfContained  bool      `yaml:"self_contained"`
@@ -104,7 +110,8 @@ type Packaging struct {
 	Contents   []Content `yaml:"contents"`
 }
 
-// Overrides replaces fields of [Packaging] for one format.
+// Overrides replaces fields of [Packaging] for one format. Its contents are
+// added, as one tree serves every format.
 type Overrides struct {
 	Deb Packaging `yaml:"deb"`
 	RPM Packaging `yaml:"rpm"`
@@ -218,9 +225,7 @@ func (m *Manifest) For(format Format) Packaging {
 			*script = *scripts[i]
 		}
 	}
-	if o.Contents != nil {
-		p.Contents = o.Contents
-	}
+	p.Contents = slices.Concat(p.Contents, o.Contents)
 	return p
 }
 

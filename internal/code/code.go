@@ -2,6 +2,9 @@
 // docs/findings.md explains each.
 package code
 
+// NotDone stands in a JSON report for the error that ended the command.
+const NotDone = "not-done"
+
 // Finding libraries.
 const (
 	MissingLibrary     = "missing-library"
@@ -66,4 +69,13 @@ const (
 	UnknownLicense  = "unknown-license"
 	UnknownPackage  = "unknown-package"
 	LooseDependency = "loose-dependency"
+)
+
+// Installed trees.
+const (
+	InstallRules = "install-rules"
+	EmbeddedPath = "embedded-path"
+	NoBuildID    = "no-build-id"
+	FileConflict = "file-conflict"
+	KeptFile     = "kept-file"
 )

@@ -26,6 +26,13 @@ func (p *Process) WithoutLibraryPath() *Process {
 	return &plain
 }
 
+// WithoutRedirect returns the process as it would search with no one's help.
+func (p *Process) WithoutRedirect() *Process {
+	plain := *p
+	plain.ignoresRedirect = true
+	return &plain
+}
+
 // libraryPath is LD_LIBRARY_PATH as this loader splits it.
 func (p *Process) libraryPath() []string {
 	if p.ignoresLibraryPath {

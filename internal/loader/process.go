@@ -27,7 +27,7 @@ type Process struct {
 	Base   int
 	Opened []Need
 
-	ignoresLibraryPath bool
+	ignoresLibraryPath, ignoresRedirect bool
 
 	byName   map[string]*Loaded
 	byObject map[*Object]*Loaded

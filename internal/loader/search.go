@@ -76,7 +76,7 @@ func (p *Process) Find(by *Loaded, name string) Search {
 	default:
 		p.searchGlibc(&s, by, wanted)
 	}
-	if redirect := p.System.Redirect; redirect != nil {
+	if redirect := p.System.Redirect; redirect != nil && !p.ignoresRedirect {
 		if file := redirect(by, name, &s); file != "" {
 			s = Search{Via: ViaRedirect, Steps: s.Steps, Skipped: s.Skipped}
 			p.try(&s, file)
@@ -210,21 +210,7 @@ func (s *Search) Describe(by *Loaded, label func(*Loaded) string) []string {
 			defaults = append(defaults, step.Entry)
 			continue
 		}
-		text := string(step.Via)
-		if step.Owner != nil && step.Via != ViaLibraryPath && step.Owner != by {
-			text += " of " + label(step.Owner)
-		}
-		switch {
-		case step.Owner == nil:
-		case step.Entry == "":
-			text += " (empty entry: the working directory)"
-		default:
-			text += " " + step.Entry
-		}
-		if step.Note != "" {
-			text += " (" + step.Note + ")"
-		}
-		places = append(places, text)
+		places = append(places, step.Describe(by, label))
 	}
 	if len(defaults) > 0 {
 		places = append(places, fmt.Sprintf("default directories %s", strings.Join(defaults, ":")))
@@ -233,4 +219,23 @@ func (s *Search) Describe(by *Loaded, label func(*Loaded) string) []string {
 		places = append(places, fmt.Sprintf("skipped %s (%s)", path.Clean(skipped.Path), skipped.Reason))
 	}
 	return places
+}
+
+// Describe names one place of a search that by made.
+func (step Step) Describe(by *Loaded, label func(*Loaded) string) string {
+	text := string(step.Via)
+	if step.Owner != nil && step.Via != ViaLibraryPath && step.Owner != by {
+		text += " of " + label(step.Owner)
+	}
+	switch {
+	case step.Owner == nil:
+	case step.Entry == "":
+		text += " (empty entry: the working directory)"
+	default:
+		text += " " + step.Entry
+	}
+	if step.Note != "" {
+		text += " (" + step.Note + ")"
+	}
+	return text
 }

@@ -28,6 +28,20 @@ func Span(r io.ReaderAt, offset, size int64) *Content {
 	return &Content{size, func() (File, error) { return unclosed{io.NewSectionReader(r, offset, size)}, nil }}
 }
 
+// Edited returns a Content of the given size that shows c through edit.
+func (c *Content) Edited(size int64, edit func(io.ReaderAt) io.ReaderAt) *Content {
+	return &Content{size, func() (File, error) {
+		file, err := c.Open()
+		if err != nil {
+			return nil, err
+		}
+		return struct {
+			io.ReaderAt
+			io.Closer
+		}{edit(file), file}, nil
+	}}
+}
+
 type unclosed struct{ io.ReaderAt }
 
 func (unclosed) Close() error { return nil }
@@ -85,6 +99,12 @@ type Tree struct{ root *Node }
 
 // NewTree returns an empty tree.
 func NewTree() *Tree { return &Tree{NewDir()} }
+
+// TreeOf returns the Tree behind a file system that only passes calls on to one.
+func TreeOf(fsys fs.FS) *Tree {
+	info, _ := fs.Lstat(fsys, ".")
+	return &Tree{info.Sys().(*Node)}
+}
 
 // Get returns the node with a clean relative name, or nil. It follows no links.
 func (t *Tree) Get(name string) *Node {

@@ -9,6 +9,9 @@ inputs:
 exclude: ["*-test"]
 layout: collect
 private_libs: true
+from_install: true
+strip: true
+split_debug: true
 
 vendor: [libgomp.so.1]
 self_contained: true

@@ -1,0 +1,85 @@
+package relocate
+
+import (
+	"io/fs"
+
+	"github.com/bundle/bundle/internal/elffile"
+	"github.com/bundle/bundle/internal/loader"
+	"github.com/bundle/bundle/internal/vfs"
+	"github.com/bundle/bundle/manifest"
+)
+
+// A binary is a program or library that is shipped at one place. A file that is
+// shipped at two is two binaries, as each needs its own search path.
+type binary struct {
+	source vfs.Entry
+	object *loader.Object
+	class  manifest.Class
+	// dest is its place in the tree. Only a kept binary has one from the start.
+	dest string
+	kept bool
+	// aliases are the names of links that are to lie beside it.
+	aliases []string
+
+	// The rest is filled in by resolve.
+	resolved bool
+	needs    []*need
+	plugin   *plugin
+	// oldDirs holds the directory of each entry of its search path at the origin.
+	oldDirs []string
+	// inheritsRPath is set if its dlopen calls searched another object's RPATH.
+	inheritsRPath bool
+	// unresolved lists lazily bound symbols that it lacked at the origin.
+	unresolved []string
+	process    *loader.Process
+	loaded     *loader.Loaded
+}
+
+func (b *binary) isProgram() bool { return b.object.Kind != elffile.Library }
+
+// A need is one library that a binary asks for.
+type need struct {
+	written string // as the binary spells it, which may be a path
+	*library
+	// opened is set if it is loaded by dlopen, and optional if it may be absent.
+	opened, optional bool
+}
+
+// A library is the decision about one name, and the file that it led to.
+type library struct {
+	name   string
+	class  manifest.Class
+	reason string
+	// source is the build's copy; its Info is nil if there is none.
+	source   vfs.Entry
+	object   *loader.Object
+	provider *binary // if it is shipped
+	external *manifest.External
+	// foundIn is where an installed tree is to go on finding a declared library.
+	foundIn string
+}
+
+// A plugin says how a binary is loaded by dlopen.
+type plugin struct {
+	// anchor is the binary that it keeps its position to, and path where it was found.
+	anchor *binary
+	path   string
+	// alsoBeside lists further programs that find it in their own directory.
+	alsoBeside []*binary
+	// caller is the binary in whose scope it is loaded; nil if none was found.
+	caller *binary
+	group  string
+	reason string
+}
+
+// shippedMode reduces a mode to what does not depend on the builder's umask.
+func shippedMode(mode fs.FileMode) fs.FileMode {
+	if mode&0o111 != 0 {
+		return 0o755 | mode&vfs.SpecialBits
+	}
+	return 0o644 | mode&vfs.SpecialBits
+}
+
+func fileNode(source vfs.Entry) *vfs.Node {
+	return &vfs.Node{Mode: shippedMode(source.Info.Mode()), Content: vfs.HostContent(source)}
+}

@@ -1,0 +1,365 @@
+package relocate
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/bundle/bundle/internal/arch"
+	"github.com/bundle/bundle/internal/code"
+	"github.com/bundle/bundle/internal/diagnose"
+	"github.com/bundle/bundle/internal/elffile"
+	"github.com/bundle/bundle/internal/loader"
+	"github.com/bundle/bundle/internal/rules"
+	"github.com/bundle/bundle/internal/text"
+	"github.com/bundle/bundle/internal/vfs"
+	"github.com/bundle/bundle/manifest"
+	"github.com/bundle/bundle/verify"
+)
+
+// followDlopenNotes treats what a binary says it opens like what it needs.
+func (r *resolver) followDlopenNotes(b *binary) error {
+	for _, note := range b.object.DlopenNotes() {
+		if note.Priority == loader.Suggested {
+			continue
+		}
+		found := slices.IndexFunc(note.Sonames, func(name string) bool { return b.process.Find(b.loaded, name).Path != "" })
+		if err := r.openByName(b, note.Sonames[max(found, 0)], note.Priority != loader.Required); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// openByName adds a library that b opens through its search path.
+func (r *resolver) openByName(b *binary, name string, optional bool) error {
+	p, n := b.process, loader.Need{Name: name, Optional: optional, Search: b.process.Find(b.loaded, name)}
+	if n.Path != "" {
+		p = p.Dlopen(b.loaded, n.Path)
+		n.Provider = p.Opened[0].Provider
+	}
+	return r.addNeed(b, p, &n, true)
+}
+
+// A module is a file that may become a plugin, with the names that lead to it.
+type module struct {
+	source vfs.Entry
+	paths  []string
+}
+
+// modulesAt groups the libraries among paths by the file that they lead to.
+func (r *resolver) modulesAt(paths []string) (modules []*module, _ error) {
+	byFile := map[string]*module{}
+	for _, file := range paths {
+		source, err := r.root.Resolve(file)
+		if err != nil || !source.Info.Mode().IsRegular() || r.inputs.excluder.skips(path.Dir(file), file) {
+			continue
+		}
+		object, err := r.readBinary(source)
+		if err != nil {
+			return nil, err
+		}
+		if !isLibrary(object) || arch.Of(&object.Header) != r.inputs.arch {
+			continue
+		}
+		if byFile[source.Path] == nil {
+			byFile[source.Path] = &module{source: source}
+			modules = append(modules, byFile[source.Path])
+		}
+		byFile[source.Path].paths = append(byFile[source.Path].paths, file)
+	}
+	return modules, nil
+}
+
+func (r *resolver) programs() []*binary {
+	return slices.DeleteFunc(slices.Clone(r.binaries), func(b *binary) bool { return b.object.Kind != elffile.Program })
+}
+
+func (r *resolver) addNamedPlugins() error {
+	hosts, err := r.namedHosts()
+	if err != nil {
+		return err
+	}
+	for _, pattern := range r.Plugins {
+		modules, err := r.namedModules(pattern)
+		if err != nil {
+			return err
+		}
+		if len(modules) == 0 {
+			r.say(verify.Warning, code.UnusedPattern, "--plugin "+text.ShellWord(pattern)+" matches no library", "")
+		}
+		for _, m := range modules {
+			how := &plugin{path: m.paths[0], reason: "asked for by --plugin " + text.ShellWord(pattern)}
+			var p *loader.Process
+			if len(hosts) > 0 {
+				how.caller, p, _ = r.chooseHost(nearestFirst(hosts, m), nil, m.paths[:1])
+				how.anchor = how.caller
+			}
+			if err := r.shipPlugin(m, how, p); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// namedHosts returns the program that the user named, or else all that could be it.
+func (r *resolver) namedHosts() ([]*binary, error) {
+	programs := r.programs()
+	if r.PluginHost == "" {
+		return slices.DeleteFunc(programs, func(b *binary) bool {
+			return !slices.ContainsFunc(b.process.Scope, func(l *loader.Loaded) bool { return l.CallsDlopen() && rules.For(l.Soname).Kind != rules.Libc })
+		}), nil
+	}
+	_, named, _ := r.locate(r.Path(r.PluginHost))
+	for _, b := range programs {
+		if b.source.Path == named.Path || b.dest == path.Clean(r.PluginHost) || path.Base(b.source.Path) == r.PluginHost {
+			return []*binary{b}, nil
+		}
+	}
+	return nil, fmt.Errorf("the plugin host %s is not a program among the inputs", r.PluginHost)
+}
+
+func nearestFirst(hosts []*binary, m *module) []*binary {
+	distance := func(b *binary) int { return strings.Count(vfs.Relative(path.Dir(b.source.Path), m.paths[0]), "/") }
+	return slices.SortedStableFunc(slices.Values(hosts), func(a, b *binary) int { return distance(a) - distance(b) })
+}
+
+// namedModules matches a pattern against this machine's files, or else against
+// the inputs' names and places in the tree.
+func (r *resolver) namedModules(pattern string) ([]*module, error) {
+	matches, err := r.glob(pattern)
+	var paths []string
+	for _, name := range matches {
+		if given, _, err := r.locate(name); err == nil {
+			paths = append(paths, given)
+		}
+	}
+	for _, b := range r.inputs.binaries {
+		names := append([]string{b.dest, path.Base(b.source.Path)}, b.aliases...)
+		for _, input := range r.inputs.inputs {
+			if dir, err := vfs.RealPath(input.Path); err == nil {
+				names = append(names, vfs.Relative(dir, b.source.Path))
+			}
+		}
+		if slices.ContainsFunc(names, func(name string) bool { return doublestar.MatchUnvalidated(pattern, name) }) {
+			paths = append(paths, b.source.Path)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.modulesAt(paths)
+}
+
+// chooseHost opens files in each host until the last of them loads cleanly.
+// caller, if set, is the library that opens them. It returns the best host, the
+// process after the dlopen, and what is still wrong there.
+func (r *resolver) chooseHost(hosts []*binary, caller *binary, files []string) (host *binary, p *loader.Process, problem string) {
+	for _, candidate := range hosts {
+		by := candidate.loaded
+		if caller != nil {
+			by = candidate.process.Holds(caller.object)
+		}
+		opened := candidate.process.Dlopen(by, files...)
+		trouble, clean := r.troubleWith(opened, opened.Opened[len(files)-1])
+		if host == nil || clean || trouble == "" && problem != "" {
+			host, p, problem = candidate, opened, trouble
+		}
+		if clean {
+			break
+		}
+	}
+	return host, p, problem
+}
+
+// troubleWith says why a plugin could not be opened, if that is not merely for
+// want of a library which the target is to supply. It is clean if, besides, it
+// has no symbol left to fail on later.
+func (r *resolver) troubleWith(p *loader.Process, opened loader.Need) (trouble string, clean bool) {
+	if opened.Provider == nil {
+		return "it is not a library that can be opened", false
+	}
+	seen, queue := map[*loader.Loaded]bool{opened.Provider: true}, []*loader.Loaded{opened.Provider}
+	for clean = true; len(queue) > 0; queue = queue[1:] {
+		l := queue[0]
+		for _, n := range l.Needs {
+			name, from := r.describeNeed(p, &n)
+			lib, _ := r.decider.decide(name, from)
+			switch {
+			case !lib.class.IsShipped() || n.Optional:
+			case n.Provider == nil:
+				return "it needs " + n.Name + ", which is missing", false
+			case !seen[n.Provider] && slices.Index(p.Scope, n.Provider) >= p.Base:
+				seen[n.Provider], queue = true, append(queue, n.Provider)
+			}
+		}
+		for _, imp := range p.Bind(l).Unresolved {
+			if lacksLibrary(l) {
+				break
+			}
+			if clean = false; !imp.Lazy || r.finder.isOwn(l.Real) {
+				return "it needs the symbol " + diagnose.Demangle(imp.Name) + ", which none of the programs has", false
+			}
+		}
+	}
+	return "", clean
+}
+
+// shipPlugin adds a module, which p has opened unless it has no host.
+func (r *resolver) shipPlugin(m *module, how *plugin, p *loader.Process) error {
+	class := manifest.Vendored
+	if r.finder.isOwn(m.source.Path) {
+		class = manifest.Own
+	}
+	b, err := r.binaryAt(m.source, class)
+	if err != nil || b.plugin != nil {
+		return err
+	}
+	b.plugin = how
+	for _, file := range m.paths {
+		b.aliases = append(b.aliases, path.Base(file))
+	}
+	if p == nil || p.Holds(b.object) == nil {
+		p = r.system.Load(how.path, b.object, false)
+	}
+	if err := r.follow(b, p, p.Holds(b.object)); err != nil || how.caller == nil {
+		return err
+	}
+	// Whoever could open it by name alone must still be able to.
+	for _, l := range how.caller.process.Scope {
+		opener, name := r.byPath[l.Real], path.Base(how.path)
+		if opener != nil && opener.resolved && (opener == how.caller || l.CallsDlopen()) && opener != b {
+			if found := how.caller.process.WithoutRedirect().Find(l, name); found.Path != "" && r.root.Real(found.Path) == m.source.Path {
+				opener.needs = append(opener.needs, &need{written: name, library: &library{name: name, class: class, provider: b}, opened: true})
+			}
+		}
+	}
+	return nil
+}
+
+// addRuledPlugins tries the built-in rules on every shipped binary, those that
+// the rules add included.
+func (r *resolver) addRuledPlugins() error {
+	for i := 0; i < len(r.binaries); i++ {
+		b := r.binaries[i]
+		if !b.resolved || r.scanned[b] {
+			continue
+		}
+		r.scanned[b] = true
+		for k := range rules.Plugins() {
+			if rule := &rules.Plugins()[k]; isLoaderOf(rule, b) {
+				if err := r.applyRule(rule, b); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func isLoaderOf(rule *rules.PluginRule, b *binary) bool {
+	if b.isProgram() {
+		return rule.Symbol != "" && b.object.Satisfies(loader.Glibc, elffile.Import{Key: elffile.NewKey(rule.Symbol), Call: true})
+	}
+	return b.plugin == nil && rules.MatchAny(rule.Loaders, b.object.Soname)
+}
+
+func (r *resolver) applyRule(rule *rules.PluginRule, caller *binary) error {
+	hosts := slices.DeleteFunc(r.programs(), func(b *binary) bool { return b.process.Holds(caller.object) == nil })
+	if rule.Beside == rules.BesideProgram {
+		for _, program := range hosts {
+			if err := r.addBeside(rule, program, caller, []*binary{program}); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if len(hosts) == 0 {
+		hosts = []*binary{caller}
+	}
+	return r.addBeside(rule, caller, caller, hosts)
+}
+
+// addBeside ships the plugins that a rule finds near anchor.
+func (r *resolver) addBeside(rule *rules.PluginRule, anchor, caller *binary, hosts []*binary) error {
+	var paths []string
+	dir := path.Join(path.Dir(anchor.source.Path), rule.Dir)
+	for _, entry := range r.root.ReadDir(dir) {
+		if rule.Covers(entry.Name()) {
+			paths = append(paths, dir+"/"+entry.Name())
+		}
+	}
+	modules, err := r.modulesAt(paths)
+	if err != nil || len(modules) == 0 {
+		return err
+	}
+	shared, err := r.groupOf(rule, caller, &modules)
+	if err != nil {
+		return err
+	}
+	for _, m := range modules {
+		existing := r.byPath[m.source.Path]
+		if existing != nil && existing.resolved && !rule.Group {
+			if existing.plugin != nil && rule.Beside == rules.BesideProgram {
+				existing.plugin.alsoBeside = append(existing.plugin.alsoBeside, anchor)
+			}
+			continue
+		}
+		lib, err := r.decider.decide(path.Base(m.paths[0]), provenance{path: m.source.Path, own: r.finder.isOwn(m.source.Path)})
+		if err != nil || !lib.class.IsShipped() || r.refused[m.source.Path] {
+			continue
+		}
+		host, p, problem := r.chooseHost(hosts, caller, append(slices.Clip(shared), m.paths[0]))
+		if problem != "" && (existing == nil || !existing.resolved) {
+			r.leaveOut(m, rule, problem)
+			continue
+		}
+		how := &plugin{anchor: anchor, path: m.paths[0], caller: caller, reason: rule.Reason}
+		if rule.Group {
+			how.group = rule.Name
+		}
+		if host != hosts[0] {
+			how.caller = host
+		}
+		if err := r.shipPlugin(m, how, p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// groupOf adds a group's extra libraries to its modules, and returns the paths
+// of all. A rule without a group has none.
+func (r *resolver) groupOf(rule *rules.PluginRule, caller *binary, modules *[]*module) (paths []string, _ error) {
+	if !rule.Group {
+		return nil, nil
+	}
+	for _, name := range rule.Extra {
+		if found := caller.process.Find(caller.loaded, name); found.Path != "" {
+			extra, err := r.modulesAt([]string{path.Join(r.root.Real(path.Dir(found.Path)), name)})
+			if *modules = append(extra, *modules...); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for _, m := range *modules {
+		paths = append(paths, m.paths[0])
+	}
+	return paths, nil
+}
+
+func (r *resolver) leaveOut(m *module, rule *rules.PluginRule, problem string) {
+	r.refused[m.source.Path] = true
+	if b := r.byPath[m.source.Path]; b != nil {
+		r.binaries, r.dropped = slices.DeleteFunc(r.binaries, func(other *binary) bool { return other == b }), append(r.dropped, b)
+		delete(r.byPath, m.source.Path)
+	}
+	name := cmp.Or(rule.Dir, ".") + "/" + path.Base(m.paths[0])
+	r.say(verify.Warning, code.LeftOut, fmt.Sprintf("the %s plugin %s is left out: %s", rule.Name, path.Clean(name), problem),
+		"to ship it, supply what it lacks with --library-path, or declare that with --external")
+}

@@ -1,0 +1,213 @@
+package relocate
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"slices"
+
+	"github.com/bundle/bundle/internal/arch"
+	"github.com/bundle/bundle/internal/loader"
+	"github.com/bundle/bundle/internal/parallel"
+	"github.com/bundle/bundle/internal/rules"
+	"github.com/bundle/bundle/internal/vfs"
+	"github.com/bundle/bundle/manifest"
+)
+
+// writeRecord describes the finished tree, and adds the description to it.
+func writeRecord(ctx context.Context, j *job, tree *layout, c *closure, from *origins) (*manifest.Record, error) {
+	record := &manifest.Record{
+		Schema: manifest.Schema, Name: j.Name, Version: j.Version, OS: "linux", Arch: arch.Of(&c.binaries[0].object.Header).Name,
+		Libraries: []manifest.Library{}, ExternalPath: j.ExternalPath, AllowUndefined: j.AllowUndefined,
+	}
+	if c.tiedToPrefix {
+		record.Prefix = j.Prefix
+	}
+	var err error
+	if record.Files, err = hashFiles(ctx, tree, c, from); err != nil {
+		return nil, err
+	}
+	for _, decision := range c.decide(from) {
+		if decision.Class != manifest.Declared {
+			decision.Symbols = nil
+		}
+		record.Libraries = append(record.Libraries, decision.Library)
+	}
+	for _, b := range c.binaries {
+		if b.plugin != nil {
+			entry := manifest.Plugin{Path: b.dest, Group: b.plugin.group}
+			if b.plugin.caller != nil {
+				entry.Host = b.plugin.caller.dest
+			}
+			record.Plugins = append(record.Plugins, entry)
+		}
+	}
+	data, err := record.Marshal()
+	if err != nil {
+		return nil, err
+	}
+	return record, tree.put(tree.landing(record.Path()), &vfs.Node{Mode: 0o644, Content: vfs.Bytes(data)}, "the record")
+}
+
+func hashFiles(ctx context.Context, tree *layout, c *closure, from *origins) ([]manifest.File, error) {
+	type task struct {
+		content *vfs.Content
+		digest  *string
+	}
+	byDest := map[string]*binary{}
+	for _, b := range c.binaries {
+		byDest[b.dest] = b
+	}
+	var files []manifest.File
+	for name, node := range tree.All() {
+		switch {
+		case node.IsLink():
+			files = append(files, manifest.File{Path: name, Link: node.Link})
+		case node.Content != nil:
+			files = append(files, manifest.File{Path: name, Size: node.Size(), Mode: manifest.Mode(node.Mode), Config: node.Config != vfs.NotConfig})
+		}
+	}
+	var tasks []task
+	for i := range files {
+		if file := &files[i]; file.Link == "" {
+			tasks = append(tasks, task{tree.Get(file.Path).Content, &file.SHA256})
+			if b := byDest[file.Path]; b != nil {
+				file.Unresolved = b.unresolved
+			}
+		}
+	}
+	for b, origin := range from.vendored {
+		tasks = append(tasks, task{vfs.HostContent(b.source), &origin.SHA256})
+	}
+	// The largest first, so that no core is left alone with one at the end.
+	slices.SortStableFunc(tasks, func(a, b task) int { return cmp.Compare(b.content.Size, a.content.Size) })
+	return files, parallel.Each(ctx, tasks, func(t task) (err error) {
+		*t.digest, err = t.content.SHA256(ctx)
+		return err
+	})
+}
+
+// decide lists the decision about every library, shipped or not, once.
+func (c *closure) decide(from *origins) []Decision {
+	if c.decisions != nil {
+		return c.decisions
+	}
+	uses := c.uses()
+	listed, seen := map[*binary]bool{}, map[[2]string]bool{}
+	add := func(d Decision, b *binary) {
+		if listed[b] = true; b != nil {
+			d.Path, d.Origin, d.Public = b.dest, from.vendored[b], b.isPublic()
+			d.Source, d.Size = b.source.Path, b.source.Info.Size()
+		}
+		if d.Class != manifest.Platform && d.Source != "" {
+			d.Version = from.versionOf(d.Soname, d.Source)
+		}
+		if key := [2]string{d.Soname, d.Path}; !seen[key] {
+			seen[key], c.decisions = true, append(c.decisions, d)
+		}
+	}
+	for _, lib := range c.libraries {
+		d := Decision{Library: manifest.Library{Soname: lib.name, Class: lib.class, Reason: lib.reason}}
+		if lib.source.Info != nil {
+			d.Source, d.Size = lib.source.Path, lib.source.Info.Size()
+		}
+		if use := uses[lib.name]; lib.provider == nil && use != nil {
+			d.Optional, d.SymbolVersions, d.Symbols = !use.required, sortedSet(use.versions), sortedSet(use.symbols)
+			if lib.external != nil && lib.class == manifest.Declared {
+				d.Constraint, d.Deb, d.RPM = lib.external.Version, lib.external.Deb, lib.external.RPM
+			}
+		} else if lib.provider == nil {
+			continue // only a plugin that was left out wanted it
+		}
+		add(d, lib.provider)
+	}
+	for _, b := range c.binaries {
+		if !listed[b] && !b.isProgram() {
+			reason := "among the inputs"
+			if b.plugin != nil {
+				reason = "a plugin: " + b.plugin.reason
+			}
+			add(Decision{Library: manifest.Library{Soname: cmp.Or(b.object.Soname, path.Base(b.source.Path)), Class: b.class, Reason: reason}}, b)
+		}
+	}
+	slices.SortStableFunc(c.decisions, func(a, b Decision) int { return cmp.Compare(a.Soname, b.Soname) })
+	return c.decisions
+}
+
+// A use is what the shipped binaries want of a library that is not shipped.
+type use struct {
+	required          bool
+	versions, symbols []string
+}
+
+func (c *closure) uses() map[string]*use {
+	uses, essential := map[string]*use{}, c.essential()
+	for _, b := range c.binaries {
+		for _, n := range b.needs {
+			if n.provider != nil {
+				continue
+			}
+			if uses[n.name] == nil {
+				uses[n.name] = new(use)
+			}
+			u := uses[n.name]
+			// What only plugins need is optional, unless the user declared it and did not say so.
+			insisted := n.external != nil && !n.external.Optional && !wildcard.MatchString(n.external.Name)
+			u.required = u.required || n.class == manifest.Platform || essential[b] && !n.optional || insisted
+			u.add(b, n)
+		}
+	}
+	return uses
+}
+
+func (u *use) add(b *binary, n *need) {
+	for _, wanted := range b.object.Versions.Needs {
+		for _, version := range wanted.Versions {
+			if wanted.File == n.written && !version.Weak {
+				u.versions = append(u.versions, version.Name)
+			}
+		}
+	}
+	for _, imp := range b.object.Imports {
+		switch {
+		case imp.Version != "" && imp.VersionFile == n.written:
+			u.symbols = append(u.symbols, imp.Name+"@"+imp.Version)
+		case imp.Version != "":
+		case n.object != nil && n.object.Satisfies(loader.Glibc, imp), n.object == nil && rules.MatchAny(rules.For(n.name).Symbols, imp.Name):
+			u.symbols = append(u.symbols, imp.Name)
+		}
+	}
+}
+
+// essential marks the binaries that are loaded other than by dlopen.
+func (c *closure) essential() map[*binary]bool {
+	needed, marked := map[*binary]bool{}, map[*binary]bool{}
+	for _, b := range c.binaries {
+		for _, n := range b.needs {
+			needed[n.provider] = true
+		}
+	}
+	var mark func(b *binary)
+	mark = func(b *binary) {
+		if b == nil || marked[b] {
+			return
+		}
+		marked[b] = true
+		for _, n := range b.needs {
+			if !n.optional && (!n.opened || n.provider != nil && n.provider.plugin == nil) {
+				mark(n.provider)
+			}
+		}
+	}
+	for _, b := range c.binaries {
+		if b.plugin == nil && (!needed[b] || b.class == manifest.Own) {
+			mark(b)
+		}
+	}
+	return marked
+}
+
+func sortedSet(names []string) []string {
+	slices.Sort(names)
+	return slices.Compact(names)
+}

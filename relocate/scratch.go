@@ -1,0 +1,27 @@
+package relocate
+
+import (
+	"os"
+	"sync"
+
+	"github.com/bundle/bundle/internal/vfs"
+)
+
+// A scratch is a private directory for what outside tools write. Most plans need none.
+type scratch struct {
+	once sync.Once
+	path string
+	err  error
+}
+
+// dir creates the directory on first use, and returns its path without links.
+func (s *scratch) dir() (string, error) {
+	s.once.Do(func() {
+		if s.path, s.err = os.MkdirTemp("", "bundle-"); s.err == nil {
+			s.path, s.err = vfs.RealPath(s.path)
+		}
+	})
+	return s.path, s.err
+}
+
+func (s *scratch) remove() error { return os.RemoveAll(s.path) }
