@@ -1,0 +1,193 @@
+package main
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/bundle/bundle/internal/loader"
+	"github.com/bundle/bundle/internal/target"
+	"github.com/bundle/bundle/manifest"
+)
+
+const defaultManifest = "bundle.yaml"
+
+// manifestFlags are the flags that override a manifest's fields.
+type manifestFlags struct {
+	set  *pflag.FlagSet
+	file string
+	// edits holds, by flag, how its value goes into the manifest.
+	edits []flagEdit
+}
+
+type flagEdit struct {
+	name  string
+	apply func(*manifest.Manifest) error
+}
+
+type field[T any] func(*manifest.Manifest) *T
+
+func (f *manifestFlags) edit(name string, apply func(*manifest.Manifest) error) {
+	f.edits = append(f.edits, flagEdit{name, apply})
+}
+
+func (f *manifestFlags) text(name, short, usage string, to field[string], convert func(*manifest.Manifest, string) string) {
+	value := f.set.StringP(name, short, "", usage)
+	f.edit(name, func(m *manifest.Manifest) error { *to(m) = convert(m, *value); return nil })
+}
+
+func (f *manifestFlags) toggle(name, usage string, to field[bool]) {
+	value := f.set.Bool(name, false, usage)
+	f.edit(name, func(m *manifest.Manifest) error { *to(m) = *value; return nil })
+}
+
+// list adds a repeatable flag, whose values go before the manifest's own.
+func (f *manifestFlags) list(name, usage string, to field[manifest.List], convert func(*manifest.Manifest, string) string) {
+	values := f.set.StringArray(name, nil, usage)
+	f.edit(name, func(m *manifest.Manifest) error {
+		for _, value := range slices.Backward(*values) {
+			*to(m) = slices.Insert(*to(m), 0, convert(m, value))
+		}
+		return nil
+	})
+}
+
+func verbatim(_ *manifest.Manifest, value string) string { return value }
+
+// fromHere keeps a path of the command line relative to the working directory,
+// though the manifest's paths are relative to the manifest.
+func fromHere(m *manifest.Manifest, name string) string {
+	if workDir, err := os.Getwd(); err == nil && m.Path(name) != name {
+		return workDir + string(filepath.Separator) + name
+	}
+	return name
+}
+
+// pathOrName is fromHere for a value that need not be a path.
+func pathOrName(m *manifest.Manifest, value string) string {
+	if found, _ := filepath.Glob(value); len(found) == 0 || value == target.HostName {
+		return value
+	}
+	return fromHere(m, value)
+}
+
+// addTreeFlags adds the flags that decide what the tree holds.
+func addTreeFlags(cmd *cobra.Command) *manifestFlags {
+	type M = manifest.Manifest
+	f := &manifestFlags{set: cmd.Flags()}
+	f.set.SortFlags = false
+	f.set.StringVarP(&f.file, "file", "f", "", "read the manifest `FILE` (default bundle.yaml, if there is one)")
+	f.text("name", "", "the bundle's `NAME` (default: the project's, or the first input's)", func(m *M) *string { return &m.Name }, verbatim)
+	f.text("version", "", "its `VERSION` (default: the project's, or 0.0.0)", func(m *M) *string { return &m.Version }, verbatim)
+	f.text("layout", "", "`keep` an installed tree as it is, or collect from a build tree (default: guess)", func(m *M) *string { return (*string)(&m.Layout) }, verbatim)
+	f.list("exclude", "leave out files that match `GLOB`", func(m *M) *manifest.List { return &m.Exclude }, verbatim)
+	f.toggle("private-libs", "move an installed tree's libraries to lib/NAME", func(m *M) *bool { return &m.PrivateLibs })
+	f.toggle("from-install", "run the build system's install step, and take what that installs", func(m *M) *bool { return &m.FromInstall })
+	f.toggle("strip", "strip own programs and libraries", func(m *M) *bool { return &m.Strip })
+	f.toggle("split-debug", "strip them, and keep their debug information apart", func(m *M) *bool { return &m.SplitDebug })
+	f.addSupplyFlags()
+	f.toggle("self-contained", "ship every library but libc and drivers", func(m *M) *bool { return &m.SelfContained })
+	f.list("external-path", "the `DIR` of declared libraries at the target, if the loader would not look there", func(m *M) *manifest.List { return &m.ExternalPath }, verbatim)
+	f.list("library-path", "also look for libraries in `DIR`", func(m *M) *manifest.List { return &m.LibraryPath }, fromHere)
+	f.text("sysroot", "", "the root `DIR` that a cross build was made against", func(m *M) *string { return &m.Sysroot }, fromHere)
+	f.list("plugin", "ship files that match `GLOB` as plugins, loaded by dlopen", func(m *M) *manifest.List { return &m.Plugins }, pathOrName)
+	f.text("plugin-host", "", "the `PROGRAM` whose symbols plugins may use", func(m *M) *string { return &m.PluginHost }, pathOrName)
+	f.list("allow-undefined", "vouch for symbols that match `GLOB`", func(m *M) *manifest.List { return &m.AllowUndefined }, verbatim)
+	f.toggle("strict", "fail on warnings too", func(m *M) *bool { return &m.Strict })
+	return f
+}
+
+// addSupplyFlags adds --vendor and --external. Each replaces what the manifest
+// says of the same pattern, under either key.
+func (f *manifestFlags) addSupplyFlags() {
+	vendor := f.set.StringArray("vendor", nil, "ship the libraries whose soname matches `GLOB`")
+	declarations := f.set.StringArray("external", nil, "leave them to the target instead: '`GLOB` [CONSTRAINT]', as in 'libcublas.so.12 >=12.4'")
+	f.edit("", func(m *manifest.Manifest) error {
+		external, err := parseExternals(*declarations)
+		overridden := func(pattern string) bool {
+			return slices.Contains(*vendor, pattern) || slices.ContainsFunc(external, func(e manifest.External) bool { return e.Name == pattern })
+		}
+		for i, e := range external {
+			if k := slices.IndexFunc(m.External, func(old manifest.External) bool { return old.Name == e.Name }); k >= 0 {
+				external[i].Optional, external[i].Deb, external[i].RPM = m.External[k].Optional, m.External[k].Deb, m.External[k].RPM
+			}
+		}
+		m.Vendor = append(slices.DeleteFunc(m.Vendor, overridden), *vendor...)
+		m.External = append(slices.DeleteFunc(m.External, func(e manifest.External) bool { return overridden(e.Name) }), external...)
+		return err
+	})
+}
+
+func parseExternals(declarations []string) (externals []manifest.External, _ error) {
+	for _, declaration := range declarations {
+		external, err := manifest.ParseExternal(declaration)
+		if err != nil {
+			return nil, err
+		}
+		externals = append(externals, external)
+	}
+	return externals, nil
+}
+
+// addArtifactFlags adds the flags that decide what is made of the tree.
+func (f *manifestFlags) addArtifactFlags() {
+	type M = manifest.Manifest
+	targets := f.set.StringArray("target", nil, "also check against `TARGET`; the help of verify lists the kinds")
+	f.edit("target", func(m *M) error {
+		m.Targets = nil
+		for _, name := range *targets {
+			m.Targets = append(m.Targets, pathOrName(m, name))
+		}
+		return nil
+	})
+	formats := f.set.StringSlice("format", nil, "a `LIST` of tar.gz (default), tar.zst, zip, deb, rpm and dir")
+	f.edit("format", func(m *M) error {
+		m.Formats = nil
+		for _, name := range *formats {
+			m.Formats = append(m.Formats, manifest.Format(strings.TrimSpace(name)))
+		}
+		return nil
+	})
+	f.text("output", "o", "write the artifacts to `DIR` (default dist)", func(m *M) *string { return &m.Output }, fromHere)
+	f.text("prefix", "", "the `DIR` where a deb or rpm installs (default /usr)", func(m *M) *string { return &m.Prefix }, verbatim)
+	f.text("compression", "", "compress packages with `NAME`[:LEVEL]: gzip, zstd, xz or none", func(m *M) *string { return &m.Compression }, verbatim)
+	f.toggle("sbom", "also write a CycloneDX bill of materials", func(m *M) *bool { return &m.SBOM })
+}
+
+// load reads the manifest, if there is one, and applies the command line to it.
+func (f *manifestFlags) load(inputs []string) (m *manifest.Manifest, err error) {
+	if f.file != "" {
+		m, err = manifest.Load(f.file)
+	} else if m, err = manifest.Load(defaultManifest); errors.Is(err, fs.ErrNotExist) {
+		m, err = new(manifest.Manifest), nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(inputs) > 0 {
+		m.Inputs = nil
+	}
+	for _, input := range inputs {
+		m.Inputs = append(m.Inputs, fromHere(m, input))
+	}
+	for _, edit := range f.edits {
+		if edit.name == "" || f.set.Changed(edit.name) {
+			if err := edit.apply(m); err != nil {
+				return nil, err
+			}
+		}
+	}
+	// The build runs with this path, so its libraries are there too.
+	for _, dir := range loader.SplitLibraryPath(os.Getenv("LD_LIBRARY_PATH")) {
+		if info, err := os.Stat(dir); err == nil && info.IsDir() && m.Sysroot == "" {
+			m.LibraryPath = append(m.LibraryPath, fromHere(m, dir))
+		}
+	}
+	return m, m.Validate()
+}

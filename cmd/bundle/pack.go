@@ -1,0 +1,107 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bundle/bundle/internal/emit"
+	"github.com/bundle/bundle/internal/pack"
+	"github.com/bundle/bundle/internal/render"
+	"github.com/bundle/bundle/internal/text"
+	"github.com/bundle/bundle/manifest"
+	"github.com/bundle/bundle/relocate"
+	"github.com/bundle/bundle/verify"
+)
+
+// treeDocument is the JSON that pack, plan and install have in common.
+type treeDocument struct {
+	*verify.Report
+	Name      string              `json:"name"`
+	Version   string              `json:"version"`
+	Inputs    []relocate.Input    `json:"inputs"`
+	Decisions []relocate.Decision `json:"decisions"`
+	Files     []manifest.File     `json:"files,omitempty"`
+	Artifacts []emit.Artifact     `json:"artifacts,omitempty"`
+}
+
+func documentOf(tree *relocate.Tree) treeDocument {
+	decisions := append([]relocate.Decision{}, tree.Libraries...)
+	for i := range decisions {
+		if decisions[i].Class == manifest.Platform {
+			decisions[i].Symbols = nil // thousands, and of no use to a reader
+		}
+	}
+	return treeDocument{Report: tree.Report, Name: tree.Manifest.Name, Version: tree.Manifest.Version, Inputs: tree.Inputs, Decisions: decisions}
+}
+
+func (a *app) packCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "pack [PATH...]",
+		Short: "Relocate, verify, and write artifacts",
+		Long: `Collect programs with the libraries that they need, give each a search path
+relative to itself, verify the result, and write it. A failed check writes nothing.
+
+A PATH is a program or library, a build tree, or an installed tree.`,
+		Example: `  bundle pack build
+  bundle pack build --format tar.gz,deb,rpm --version 1.2.3
+  bundle pack build/bin/app --external 'libz.so.1 >=1.2' --target debian:12`,
+	}
+	flags := addTreeFlags(cmd)
+	flags.addArtifactFlags()
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		plan, err := a.plan(cmd.Context(), flags, args)
+		if err != nil {
+			return err
+		}
+		return errors.Join(a.pack(cmd.Context(), plan), plan.Close())
+	}
+	return cmd
+}
+
+func (a *app) plan(ctx context.Context, flags *manifestFlags, inputs []string) (*pack.Plan, error) {
+	m, err := flags.load(inputs)
+	if err != nil {
+		return nil, err
+	}
+	defer a.progress("planning", 0).Stop()
+	return pack.New(ctx, m)
+}
+
+func (a *app) progress(verb string, total int64) *render.Progress {
+	if a.quiet {
+		return render.StartProgress(nil, verb, total)
+	}
+	return render.StartProgress(a.stderr, verb, total)
+}
+
+func (a *app) pack(ctx context.Context, plan *pack.Plan) (err error) {
+	document := documentOf(plan.Tree)
+	if !a.json {
+		a.log.Findings(plan.Report)
+	}
+	if plan.Report.OK {
+		progress := a.progress("writing", plan.Work())
+		document.Artifacts, err = plan.Write(ctx, progress.Add)
+		progress.Stop()
+	}
+	switch {
+	case err != nil:
+	case a.json:
+		err = writeJSON(a.stdout, document)
+	case a.quiet:
+	case !plan.Report.OK:
+		a.log.Matrix(plan.Report)
+		a.log.Line("nothing was written")
+	default:
+		if a.verbose {
+			a.out.Decisions(plan.Tree)
+		}
+		a.out.Summary(plan.Tree)
+		for _, artifact := range document.Artifacts {
+			a.out.Line("wrote %s (%s)", artifact.Path, text.Size(artifact.Size))
+		}
+	}
+	return verdict(plan.Report.OK, err)
+}

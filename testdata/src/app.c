@@ -1,0 +1,7 @@
+int printf(const char *, ...);
+int mid(void);
+
+int main(void) {
+	printf("answer %d\n", mid());
+	return 0;
+}

@@ -1,0 +1,3 @@
+int base(void);
+
+int mid(void) { return base() + 2; }
