@@ -1,10 +1,16 @@
 package relocate
 
 import (
+	"errors"
+	"fmt"
 	"io/fs"
 
+	"github.com/bundle/bundle/internal/arch"
+	"github.com/bundle/bundle/internal/binfmt"
+	"github.com/bundle/bundle/internal/dyld"
 	"github.com/bundle/bundle/internal/elffile"
 	"github.com/bundle/bundle/internal/loader"
+	"github.com/bundle/bundle/internal/machofile"
 	"github.com/bundle/bundle/internal/vfs"
 	"github.com/bundle/bundle/manifest"
 )
@@ -13,7 +19,9 @@ import (
 // shipped at two is two binaries, as each needs its own search path.
 type binary struct {
 	source vfs.Entry
+	// One of object and macho is set.
 	object *loader.Object
+	macho  *dyld.Object
 	class  manifest.Class
 	// dest is its place in the tree. Only a kept binary has one from the start.
 	dest string
@@ -35,7 +43,51 @@ type binary struct {
 	loaded     *loader.Loaded
 }
 
-func (b *binary) isProgram() bool { return b.object.Kind != elffile.Library }
+func (b *binary) isProgram() bool {
+	if b.macho != nil {
+		return b.macho.IsProgram()
+	}
+	return b.object.Kind != elffile.Library
+}
+
+func (b *binary) isDynamic() bool {
+	if b.macho != nil {
+		return b.macho.IsDynamic()
+	}
+	return b.object.IsDynamic()
+}
+
+// soname returns the name that others link to it by, if it has one.
+func (b *binary) soname() string {
+	switch {
+	case b.macho == nil:
+		return b.object.Soname
+	case b.macho.Slices[0].ID.Path == "":
+		return ""
+	}
+	return dyld.LeafName(b.macho.Slices[0].ID.Path)
+}
+
+// readBinary returns nil for a file that is no program or library of Linux or macOS.
+func (j *job) readBinary(source vfs.Entry) (b *binary, err error) {
+	format, err := binfmt.Sniff(j.root, source)
+	switch b = (&binary{source: source, class: manifest.Own}); format {
+	case binfmt.ELF:
+		if b.object, err = j.store.Get(j.root, source); err == nil && b.object.Kind != elffile.Inert && arch.Of(&b.object.Header) != nil {
+			if err = b.object.CheckComplete(); err == nil {
+				return b, nil
+			}
+		}
+	case binfmt.MachO:
+		if b.macho, err = j.machoStore.Get(j.root, source); err == nil && (b.macho.IsDynamic() || b.macho.IsProgram()) {
+			return b, nil
+		}
+	}
+	if err != nil && !errors.Is(err, machofile.ErrFatArchive) {
+		return nil, fmt.Errorf("%s: %w", source.Path, vfs.Cause(err))
+	}
+	return nil, nil
+}
 
 // A need is one library that a binary asks for.
 type need struct {
@@ -55,6 +107,8 @@ type library struct {
 	object   *loader.Object
 	provider *binary // if it is shipped
 	external *manifest.External
+	// version is set if the file itself states it.
+	version string
 	// foundIn is where an installed tree is to go on finding a declared library.
 	foundIn string
 }

@@ -3,7 +3,6 @@ package relocate
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -18,8 +17,6 @@ import (
 	"github.com/bundle/bundle/internal/arch"
 	"github.com/bundle/bundle/internal/buildtree"
 	"github.com/bundle/bundle/internal/code"
-	"github.com/bundle/bundle/internal/elffile"
-	"github.com/bundle/bundle/internal/loader"
 	"github.com/bundle/bundle/internal/parallel"
 	"github.com/bundle/bundle/internal/vfs"
 	"github.com/bundle/bundle/manifest"
@@ -204,7 +201,7 @@ func (c *collection) fillDefaults(paths []string) {
 	project = cmp.Or(project, c.staged.name)
 	if project == "" && len(paths) > 0 {
 		given, _, _ := c.locate(paths[0])
-		project, _, _ = strings.Cut(path.Base(given), ".so")
+		project, _, _ = strings.Cut(strings.TrimSuffix(path.Base(given), ".dylib"), ".so")
 	}
 	project = strings.Trim(regexp.MustCompile(`[^A-Za-z0-9_.+]+`).ReplaceAllString(project, "-"), "-.+")
 	c.Name = cmp.Or(c.Name, project[:min(len(project), 100)], "bundle")
@@ -226,38 +223,22 @@ func (c *collection) fillDefaults(paths []string) {
 	c.Prefix = path.Clean(cmp.Or(c.Prefix, "/usr"))
 }
 
-// readBinary returns nil for a file that is no program or library of Linux.
-func (j *job) readBinary(source vfs.Entry) (*loader.Object, error) {
-	object, err := j.store.Get(j.root, source)
-	if errors.Is(err, elffile.ErrNotELF) || err == nil && (object.Kind == elffile.Inert || arch.Of(&object.Header) == nil) {
-		return nil, nil
-	}
-	if err == nil {
-		err = object.CheckComplete()
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", source.Path, vfs.Cause(err))
-	}
-	return object, nil
-}
-
 func (c *collection) findBinaries(ctx context.Context) error {
-	objects, err := parallel.Map(ctx, c.candidates, func(found candidate) (*loader.Object, error) { return c.readBinary(found.source) })
+	read, err := parallel.Map(ctx, c.candidates, func(found candidate) (*binary, error) { return c.readBinary(found.source) })
 	collected := map[string]*binary{}
-	for i, object := range objects {
-		found := c.candidates[i]
-		switch b := collected[found.source.Path]; {
-		case object == nil && found.named:
+	for i, b := range read {
+		switch found := c.candidates[i]; {
+		case b == nil && found.named:
 			err = cmp.Or(err, c.addLooseFile(found))
-		case object == nil:
-		case found.dest != "":
-			c.binaries = append(c.binaries, &binary{source: found.source, object: object, class: manifest.Own, dest: found.dest, kept: true})
 		case b == nil:
-			b = &binary{source: found.source, object: object, class: manifest.Own}
-			collected[found.source.Path], c.binaries = b, append(c.binaries, b)
+		case found.dest != "":
+			b.dest, b.kept, c.binaries = found.dest, true, append(c.binaries, b)
+		case collected[b.source.Path] == nil:
+			collected[b.source.Path], c.binaries = b, append(c.binaries, b)
 			fallthrough
 		default:
-			b.aliases = append(b.aliases, path.Base(found.given))
+			first := collected[b.source.Path]
+			first.aliases = append(first.aliases, path.Base(found.given))
 		}
 	}
 	return err
@@ -275,22 +256,45 @@ func (c *collection) addLooseFile(found candidate) error {
 	return c.files.put(dir+"/"+path.Base(found.given), fileNode(found.source), found.source.Path)
 }
 
-// chooseArchitecture goes by the dynamic binaries. A static one of another
-// architecture in a tree is data, such as firmware.
+// chooseArchitecture goes by the dynamic binaries, Linux's first. In a tree, a
+// static one of another architecture is data, and so is one of another system.
 func (c *collection) chooseArchitecture(paths []string) error {
 	if len(c.binaries) == 0 {
-		return fmt.Errorf("%s: no Linux program or shared library found", cmp.Or(strings.Join(paths, ", "), "contents"))
+		return fmt.Errorf("%s: no program or shared library found", cmp.Or(strings.Join(paths, ", "), "contents"))
 	}
-	first := c.binaries[max(slices.IndexFunc(c.binaries, func(b *binary) bool { return b.object.IsDynamic() }), 0)]
-	c.arch = arch.Of(&first.object.Header)
+	first := slices.MaxFunc(c.binaries, func(a, b *binary) int {
+		weight := func(b *binary) int { return 4*btoi(b.isDynamic()) + 2*btoi(b.isProgram()) + btoi(b.object != nil) }
+		return weight(a) - weight(b)
+	})
 	c.binaries = slices.DeleteFunc(c.binaries, func(b *binary) bool {
-		return b.kept && !b.object.IsDynamic() && arch.Of(&b.object.Header) != c.arch
+		return b.kept && ((b.macho == nil) != (first.macho == nil) || !b.isDynamic() && describeArch(b) != describeArch(first))
 	})
 	for _, b := range c.binaries {
-		if other := arch.Of(&b.object.Header); other != c.arch {
-			return fmt.Errorf("mixed architectures: %s is for %s, and %s is for %s; pack them separately, or leave one out with --exclude",
-				first.source.Path, c.arch.Name, b.source.Path, other.Name)
+		if describeArch(b) != describeArch(first) {
+			return mixedArchitectures(first, describeArch(first), b, describeArch(b))
 		}
 	}
+	if first.macho != nil {
+		return c.chooseMachOArchitecture()
+	}
+	c.arch = arch.Of(&first.object.Header)
+	c.os, c.archName = "linux", c.arch.Name
 	return nil
+}
+
+func describeArch(b *binary) string {
+	if b.macho != nil {
+		return "macOS"
+	}
+	return arch.Describe(&b.object.Header)
+}
+
+// fits reports whether a library is for the same system as the inputs.
+func (c *collection) fits(b *binary) bool {
+	return b != nil && !b.isProgram() && describeArch(b) == describeArch(c.binaries[0])
+}
+
+func mixedArchitectures(a *binary, aFor string, b *binary, bFor string) error {
+	return fmt.Errorf("mixed architectures: %s is for %s, and %s is for %s; pack them separately, or leave one out with --exclude",
+		a.source.Path, aFor, b.source.Path, bFor)
 }

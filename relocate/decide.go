@@ -15,12 +15,14 @@ import (
 
 // provenance is where the build's copy of a library comes from.
 type provenance struct {
-	path         string // empty if there is no copy
-	own          bool
-	isLoader     bool
-	stub         bool
-	inDefaultDir bool
-	bySystem     bool // the loader finds it with no search path
+	path          string // empty if there is no copy
+	own           bool
+	isLoader      bool
+	system        bool // it is part of macOS
+	weakAndAbsent bool
+	stub          bool
+	inDefaultDir  bool
+	bySystem      bool // the loader finds it with no search path
 }
 
 // A wish is one --vendor or --external pattern.
@@ -76,6 +78,8 @@ func (d *decider) decide(name string, from provenance) (*library, error) {
 	}
 	set := func(class manifest.Class, reason string) { lib.class, lib.reason = class, reason }
 	switch {
+	case from.system:
+		set(manifest.Platform, "part of macOS")
 	case from.isLoader && rule.Kind != rules.Libc:
 		set(manifest.Platform, "part of the loader")
 	case rule.Kind == rules.Libc:
@@ -86,6 +90,8 @@ func (d *decider) decide(name string, from provenance) (*library, error) {
 		set(manifest.Declared, "only a link-time stub was found, which has no code")
 	case asked != nil && asked.external != nil:
 		set(manifest.Declared, "asked for by "+asked.String())
+	case from.weakAndAbsent && asked == nil:
+		set(manifest.Declared, "it is linked weakly, and the build host lacks it")
 	case from.own:
 		set(manifest.Own, "among the inputs or in their build tree")
 	case asked != nil:

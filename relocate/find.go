@@ -8,8 +8,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/bundle/bundle/internal/arch"
 	"github.com/bundle/bundle/internal/buildtree"
+	"github.com/bundle/bundle/internal/dyld"
 	"github.com/bundle/bundle/internal/loader"
 	"github.com/bundle/bundle/internal/rules"
 	"github.com/bundle/bundle/internal/vfs"
@@ -32,7 +32,7 @@ func newFinder(c *collection) *finder {
 	for _, b := range c.binaries {
 		f.inputPaths[b.source.Path] = true
 		if !b.isProgram() && !rules.IsStub(b.source.Path) {
-			for _, name := range append([]string{path.Base(b.source.Path), b.object.Soname}, b.aliases...) {
+			for _, name := range append([]string{path.Base(b.source.Path), b.soname()}, b.aliases...) {
 				f.inputsNamed[name] = append(f.inputsNamed[name], b.source.Path)
 			}
 		}
@@ -55,13 +55,17 @@ func (f *finder) indexBuildTrees() map[string][]string {
 			case entry == nil || file == top:
 			case entry.IsDir() && (buildtree.IsDebrisDir(f.root, file) || file == f.excluder.output || f.root.Real(path.Join(file, manifest.RecordDir)) != ""):
 				return fs.SkipDir
-			case strings.Contains(entry.Name(), ".so") && !rules.IsStub(file):
+			case isNamedLikeLibrary(file) && !rules.IsStub(file):
 				named[entry.Name()] = append(named[entry.Name()], file)
 			}
 			return nil
 		})
 	}
 	return named
+}
+
+func isNamedLikeLibrary(file string) bool {
+	return strings.Contains(path.Base(file), ".so") || path.Ext(file) == ".dylib" || dyld.FrameworkPart(file) != ""
 }
 
 // isOwn reports whether a file is among the inputs or in their build tree.
@@ -86,13 +90,13 @@ func (f *finder) redirect(by *loader.Loaded, name string, found *loader.Search) 
 	if rules.For(base).Kind == rules.Libc || f.inputPaths[real] {
 		return ""
 	}
-	if file := f.nearest(f.inputsNamed[base], by); file != "" {
+	if file := f.nearest(f.inputsNamed[base], by.Real); file != "" {
 		return file
 	}
 	if f.isOwn(real) {
 		return ""
 	}
-	if file := f.nearest(f.builtNamed()[base], by); file != "" || found.Path != "" || found.Fatal != nil {
+	if file := f.nearest(f.builtNamed()[base], by.Real); file != "" || found.Path != "" || found.Fatal != nil {
 		return file
 	}
 	return f.lastResort(by, name)
@@ -110,8 +114,8 @@ func (f *finder) standardLoader(name string, found *loader.Search) string {
 }
 
 // nearest returns the usable library that shares most of its path with by.
-func (f *finder) nearest(files []string, by *loader.Loaded) (best string) {
-	ups := func(file string) int { return strings.Count(vfs.Relative(path.Dir(by.Real), file), "../") }
+func (f *finder) nearest(files []string, by string) (best string) {
+	ups := func(file string) int { return strings.Count(vfs.Relative(path.Dir(by), file), "../") }
 	for _, file := range files {
 		if f.isUsable(file) && (best == "" || ups(file) < ups(best)) {
 			best = file
@@ -125,8 +129,8 @@ func (f *finder) isUsable(file string) bool {
 	if err != nil || !entry.Info.Mode().IsRegular() {
 		return false
 	}
-	object, err := f.store.Get(f.root, entry)
-	return err == nil && isLibrary(object) && arch.Of(&object.Header) == f.arch
+	b, _ := f.readBinary(entry)
+	return f.fits(b)
 }
 
 // lastResort tries what depends on the working directory, from the directories

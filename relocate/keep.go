@@ -115,11 +115,11 @@ func (c *collection) relativeLink(top, prefix, dest, target string) string {
 // addOutside adds a file that only packages can hold, at an absolute path.
 func (c *collection) addOutside(tree *vfs.Tree, at string, node *vfs.Node, source vfs.Entry) error {
 	if node.Content != nil {
-		object, err := c.readBinary(source)
+		b, err := c.readBinary(source)
 		if err != nil {
 			return err
 		}
-		if object != nil && object.IsDynamic() {
+		if b != nil && b.isDynamic() {
 			return fmt.Errorf("%s: it would go to %s, outside the tree that is relocated and verified; put it below the prefix, and link to it", source.Path, at)
 		}
 		if node.Config == vfs.NotConfig && strings.HasPrefix(at, "/etc/") {

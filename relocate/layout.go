@@ -114,10 +114,10 @@ func layOut(j *job, inputs *collection, c *closure) (*layout, error) {
 	}
 	for _, b := range c.binaries {
 		for _, n := range b.needs {
-			if n.provider == nil || p.isReachable(n) {
+			if n.provider == nil || b.object != nil && p.isReachable(n) {
 				continue
 			}
-			if err := tree.link(path.Join(path.Dir(n.provider.dest), n.name), n.provider); err != nil {
+			if err := tree.link(path.Join(n.home(), n.name), n.provider); err != nil {
 				return nil, err
 			}
 		}
@@ -193,7 +193,7 @@ var publicDir = regexp.MustCompile(`^lib(64|/[^/]+-linux-[^/]+)?$`)
 
 // isPublic reports whether other software may link to a binary where it lies.
 func (b *binary) isPublic() bool {
-	return b.kept && !b.isProgram() && b.object.Soname != "" && publicDir.MatchString(path.Dir(b.dest))
+	return b.kept && !b.isProgram() && b.soname() != "" && publicDir.MatchString(path.Dir(b.dest))
 }
 
 func (p *placer) place(b *binary) error {
@@ -211,7 +211,7 @@ func (p *placer) place(b *binary) error {
 		node = p.tree.Get(old)
 	case b.isProgram():
 		node.Mode |= 0o755
-	case b.object.Interp == "":
+	case b.object != nil && b.object.Interp == "":
 		node.Mode = 0o644
 	}
 	b.dest, p.moved[b] = p.tree.landing(path.Join(dir, path.Base(cmp.Or(old, b.source.Path)))), true

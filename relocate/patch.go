@@ -18,6 +18,9 @@ import (
 
 // patch replaces each binary's content by an edited view of it.
 func patch(ctx context.Context, j *job, tree *layout, c *closure) error {
+	if j.os == "darwin" {
+		return patchMachO(ctx, j, tree, c)
+	}
 	type edit struct {
 		*binary
 		searchPath []string

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/bundle/bundle/internal/dyld"
 	"github.com/bundle/bundle/internal/loader"
 	"github.com/bundle/bundle/internal/vfs"
 	"github.com/bundle/bundle/manifest"
@@ -95,9 +96,12 @@ func (j *job) runPasses(ctx context.Context) (*Tree, error) {
 type job struct {
 	// Manifest is a copy, in which collect fills in the defaults.
 	manifest.Manifest
-	root    *vfs.Root
-	store   *loader.Store
-	sysroot string
+	root       *vfs.Root
+	store      *loader.Store
+	machoStore dyld.Store
+	sysroot    string
+	// os and archName are as in the record.
+	os, archName string
 	// fixedPrefix is set if the tree will be used at Prefix and nowhere else.
 	fixedPrefix bool
 	installing  bool

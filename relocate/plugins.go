@@ -9,7 +9,6 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/bundle/bundle/internal/arch"
 	"github.com/bundle/bundle/internal/code"
 	"github.com/bundle/bundle/internal/diagnose"
 	"github.com/bundle/bundle/internal/elffile"
@@ -59,11 +58,11 @@ func (r *resolver) modulesAt(paths []string) (modules []*module, _ error) {
 		if err != nil || !source.Info.Mode().IsRegular() || r.inputs.excluder.skips(path.Dir(file), file) {
 			continue
 		}
-		object, err := r.readBinary(source)
+		b, err := r.readBinary(source)
 		if err != nil {
 			return nil, err
 		}
-		if !isLibrary(object) || arch.Of(&object.Header) != r.inputs.arch {
+		if !r.inputs.fits(b) {
 			continue
 		}
 		if byFile[source.Path] == nil {
@@ -76,7 +75,7 @@ func (r *resolver) modulesAt(paths []string) (modules []*module, _ error) {
 }
 
 func (r *resolver) programs() []*binary {
-	return slices.DeleteFunc(slices.Clone(r.binaries), func(b *binary) bool { return b.object.Kind != elffile.Program })
+	return slices.DeleteFunc(slices.Clone(r.binaries), func(b *binary) bool { return !b.isProgram() || !b.isDynamic() })
 }
 
 func (r *resolver) addNamedPlugins() error {
@@ -88,9 +87,6 @@ func (r *resolver) addNamedPlugins() error {
 		modules, err := r.namedModules(pattern)
 		if err != nil {
 			return err
-		}
-		if len(modules) == 0 {
-			r.say(verify.Warning, code.UnusedPattern, "--plugin "+text.ShellWord(pattern)+" matches no library", "")
 		}
 		for _, m := range modules {
 			how := &plugin{path: m.paths[0], reason: "asked for by --plugin " + text.ShellWord(pattern)}
@@ -112,7 +108,7 @@ func (r *resolver) namedHosts() ([]*binary, error) {
 	programs := r.programs()
 	if r.PluginHost == "" {
 		return slices.DeleteFunc(programs, func(b *binary) bool {
-			return !slices.ContainsFunc(b.process.Scope, func(l *loader.Loaded) bool { return l.CallsDlopen() && rules.For(l.Soname).Kind != rules.Libc })
+			return b.macho == nil && !slices.ContainsFunc(b.process.Scope, func(l *loader.Loaded) bool { return l.CallsDlopen() && rules.For(l.Soname).Kind != rules.Libc })
 		}), nil
 	}
 	_, named, _ := r.locate(r.Path(r.PluginHost))
@@ -153,7 +149,11 @@ func (r *resolver) namedModules(pattern string) ([]*module, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.modulesAt(paths)
+	modules, err := r.modulesAt(paths)
+	if len(modules) == 0 {
+		r.say(verify.Warning, code.UnusedPattern, "--plugin "+text.ShellWord(pattern)+" matches no library", "")
+	}
+	return modules, err
 }
 
 // chooseHost opens files in each host until the last of them loads cleanly.
@@ -210,19 +210,28 @@ func (r *resolver) troubleWith(p *loader.Process, opened loader.Need) (trouble s
 	return "", clean
 }
 
-// shipPlugin adds a module, which p has opened unless it has no host.
-func (r *resolver) shipPlugin(m *module, how *plugin, p *loader.Process) error {
+// admitPlugin ships a module. It returns nil if that is a plugin already.
+func (r *resolver) admitPlugin(m *module, how *plugin) (*binary, error) {
 	class := manifest.Vendored
 	if r.finder.isOwn(m.source.Path) {
 		class = manifest.Own
 	}
 	b, err := r.binaryAt(m.source, class)
 	if err != nil || b.plugin != nil {
-		return err
+		return nil, err
 	}
 	b.plugin = how
 	for _, file := range m.paths {
 		b.aliases = append(b.aliases, path.Base(file))
+	}
+	return b, nil
+}
+
+// shipPlugin adds a module with its needs. p has opened it, unless it has no host.
+func (r *resolver) shipPlugin(m *module, how *plugin, p *loader.Process) error {
+	b, err := r.admitPlugin(m, how)
+	if b == nil {
+		return err
 	}
 	if p == nil || p.Holds(b.object) == nil {
 		p = r.system.Load(how.path, b.object, false)
@@ -235,7 +244,7 @@ func (r *resolver) shipPlugin(m *module, how *plugin, p *loader.Process) error {
 		opener, name := r.byPath[l.Real], path.Base(how.path)
 		if opener != nil && opener.resolved && (opener == how.caller || l.CallsDlopen()) && opener != b {
 			if found := how.caller.process.WithoutRedirect().Find(l, name); found.Path != "" && r.root.Real(found.Path) == m.source.Path {
-				opener.needs = append(opener.needs, &need{written: name, library: &library{name: name, class: class, provider: b}, opened: true})
+				opener.needs = append(opener.needs, &need{written: name, library: &library{name: name, class: b.class, provider: b}, opened: true})
 			}
 		}
 	}
@@ -266,7 +275,7 @@ func isLoaderOf(rule *rules.PluginRule, b *binary) bool {
 	if b.isProgram() {
 		return rule.Symbol != "" && b.object.Satisfies(loader.Glibc, elffile.Import{Key: elffile.NewKey(rule.Symbol), Call: true})
 	}
-	return b.plugin == nil && rules.MatchAny(rule.Loaders, b.object.Soname)
+	return b.plugin == nil && rules.MatchAny(rule.Loaders, cmp.Or(b.soname(), path.Base(b.source.Path)))
 }
 
 func (r *resolver) applyRule(rule *rules.PluginRule, caller *binary) error {
@@ -285,8 +294,7 @@ func (r *resolver) applyRule(rule *rules.PluginRule, caller *binary) error {
 	return r.addBeside(rule, caller, caller, hosts)
 }
 
-// addBeside ships the plugins that a rule finds near anchor.
-func (r *resolver) addBeside(rule *rules.PluginRule, anchor, caller *binary, hosts []*binary) error {
+func (r *resolver) modulesNear(rule *rules.PluginRule, anchor *binary) ([]*module, error) {
 	var paths []string
 	dir := path.Join(path.Dir(anchor.source.Path), rule.Dir)
 	for _, entry := range r.root.ReadDir(dir) {
@@ -294,9 +302,25 @@ func (r *resolver) addBeside(rule *rules.PluginRule, anchor, caller *binary, hos
 			paths = append(paths, dir+"/"+entry.Name())
 		}
 	}
-	modules, err := r.modulesAt(paths)
-	if err != nil || len(modules) == 0 {
+	return r.modulesAt(paths)
+}
+
+// addBeside ships the plugins that a rule finds near anchor.
+func (r *resolver) addBeside(rule *rules.PluginRule, anchor, caller *binary, hosts []*binary) error {
+	modules, err := r.modulesNear(rule, anchor)
+	if err != nil {
 		return err
+	}
+	// What is linked is no plugin. What one plugin needs of another still is.
+	modules = slices.DeleteFunc(modules, func(m *module) bool {
+		b := r.byPath[m.source.Path]
+		if b != nil && b.plugin != nil && rule.Beside == rules.BesideProgram {
+			b.plugin.alsoBeside = append(b.plugin.alsoBeside, anchor)
+		}
+		return b != nil && (b.plugin != nil || hosts[0].process.Holds(b.object) != nil)
+	})
+	if len(modules) == 0 {
+		return nil
 	}
 	shared, err := r.groupOf(rule, caller, &modules)
 	if err != nil {
@@ -304,14 +328,11 @@ func (r *resolver) addBeside(rule *rules.PluginRule, anchor, caller *binary, hos
 	}
 	for _, m := range modules {
 		existing := r.byPath[m.source.Path]
-		if existing != nil && existing.resolved && !rule.Group {
-			if existing.plugin != nil && rule.Beside == rules.BesideProgram {
-				existing.plugin.alsoBeside = append(existing.plugin.alsoBeside, anchor)
-			}
-			continue
-		}
 		lib, err := r.decider.decide(path.Base(m.paths[0]), provenance{path: m.source.Path, own: r.finder.isOwn(m.source.Path)})
-		if err != nil || !lib.class.IsShipped() || r.refused[m.source.Path] {
+		if err != nil {
+			return err
+		}
+		if !lib.class.IsShipped() || r.refused[m.source.Path] {
 			continue
 		}
 		host, p, problem := r.chooseHost(hosts, caller, append(slices.Clip(shared), m.paths[0]))

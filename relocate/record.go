@@ -6,7 +6,6 @@ import (
 	"path"
 	"slices"
 
-	"github.com/bundle/bundle/internal/arch"
 	"github.com/bundle/bundle/internal/loader"
 	"github.com/bundle/bundle/internal/parallel"
 	"github.com/bundle/bundle/internal/rules"
@@ -17,7 +16,7 @@ import (
 // writeRecord describes the finished tree, and adds the description to it.
 func writeRecord(ctx context.Context, j *job, tree *layout, c *closure, from *origins) (*manifest.Record, error) {
 	record := &manifest.Record{
-		Schema: manifest.Schema, Name: j.Name, Version: j.Version, OS: "linux", Arch: arch.Of(&c.binaries[0].object.Header).Name,
+		Schema: manifest.Schema, Name: j.Name, Version: j.Version, OS: j.os, Arch: j.archName,
 		Libraries: []manifest.Library{}, ExternalPath: j.ExternalPath, AllowUndefined: j.AllowUndefined,
 	}
 	if c.tiedToPrefix {
@@ -97,17 +96,20 @@ func (c *closure) decide(from *origins) []Decision {
 	add := func(d Decision, b *binary) {
 		if listed[b] = true; b != nil {
 			d.Path, d.Origin, d.Public = b.dest, from.vendored[b], b.isPublic()
+			if b.plugin != nil {
+				d.Reason = "a plugin: " + b.plugin.reason
+			}
 			d.Source, d.Size = b.source.Path, b.source.Info.Size()
 		}
 		if d.Class != manifest.Platform && d.Source != "" {
-			d.Version = from.versionOf(d.Soname, d.Source)
+			d.Version = cmp.Or(d.Version, from.versionOf(d.Soname, d.Source))
 		}
 		if key := [2]string{d.Soname, d.Path}; !seen[key] {
 			seen[key], c.decisions = true, append(c.decisions, d)
 		}
 	}
 	for _, lib := range c.libraries {
-		d := Decision{Library: manifest.Library{Soname: lib.name, Class: lib.class, Reason: lib.reason}}
+		d := Decision{Library: manifest.Library{Soname: lib.name, Class: lib.class, Reason: lib.reason, Version: lib.version}}
 		if lib.source.Info != nil {
 			d.Source, d.Size = lib.source.Path, lib.source.Info.Size()
 		}
@@ -123,11 +125,7 @@ func (c *closure) decide(from *origins) []Decision {
 	}
 	for _, b := range c.binaries {
 		if !listed[b] && !b.isProgram() {
-			reason := "among the inputs"
-			if b.plugin != nil {
-				reason = "a plugin: " + b.plugin.reason
-			}
-			add(Decision{Library: manifest.Library{Soname: cmp.Or(b.object.Soname, path.Base(b.source.Path)), Class: b.class, Reason: reason}}, b)
+			add(Decision{Library: manifest.Library{Soname: cmp.Or(b.soname(), path.Base(b.source.Path)), Class: b.class, Reason: "among the inputs"}}, b)
 		}
 	}
 	slices.SortStableFunc(c.decisions, func(a, b Decision) int { return cmp.Compare(a.Soname, b.Soname) })
@@ -154,7 +152,9 @@ func (c *closure) uses() map[string]*use {
 			// What only plugins need is optional, unless the user declared it and did not say so.
 			insisted := n.external != nil && !n.external.Optional && !wildcard.MatchString(n.external.Name)
 			u.required = u.required || n.class == manifest.Platform || essential[b] && !n.optional || insisted
-			u.add(b, n)
+			if b.object != nil {
+				u.add(b, n)
+			}
 		}
 	}
 	return uses

@@ -9,7 +9,6 @@ import (
 
 	"github.com/bundle/bundle/internal/code"
 	"github.com/bundle/bundle/internal/diagnose"
-	"github.com/bundle/bundle/internal/elffile"
 	"github.com/bundle/bundle/internal/loader"
 	"github.com/bundle/bundle/internal/parallel"
 	"github.com/bundle/bundle/internal/rules"
@@ -62,6 +61,19 @@ func resolve(ctx context.Context, j *job, inputs *collection) (*closure, error) 
 	if err := cmp.Or(r.setUpSystem(), r.admitInputs()); err != nil {
 		return nil, err
 	}
+	resolveAll := r.resolveELF
+	if j.os == "darwin" {
+		resolveAll = r.resolveMachO
+	}
+	if err := resolveAll(ctx); err != nil {
+		return nil, err
+	}
+	r.decider.reportUnused()
+	slices.SortStableFunc(r.libraries, func(a, b *library) int { return cmp.Compare(a.name, b.name) })
+	return r.closure, nil
+}
+
+func (r *resolver) resolveELF(ctx context.Context) error {
 	// Programs come first, as a library may owe its search path to one. Plugins
 	// come before the libraries that nothing needs, as they are among those.
 	for _, pass := range []func() error{
@@ -74,12 +86,10 @@ func resolve(ctx context.Context, j *job, inputs *collection) (*closure, error) 
 		r.addRuledPlugins,
 	} {
 		if err := pass(); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	r.decider.reportUnused()
-	slices.SortStableFunc(r.libraries, func(a, b *library) int { return cmp.Compare(a.name, b.name) })
-	return r.closure, r.noteUnresolved(ctx)
+	return r.noteUnresolved(ctx)
 }
 
 func (r *resolver) setUpSystem() error {
@@ -100,7 +110,7 @@ func (r *resolver) setUpSystem() error {
 func (r *resolver) admitInputs() error {
 	for _, b := range r.inputs.binaries {
 		if !b.isProgram() {
-			decided, err := r.decider.decide(cmp.Or(b.object.Soname, path.Base(b.source.Path)), provenance{path: b.source.Path, own: true})
+			decided, err := r.decider.decide(path.Base(cmp.Or(b.soname(), b.source.Path)), provenance{path: b.source.Path, own: true})
 			if err != nil {
 				return err
 			}
@@ -269,8 +279,12 @@ func (r *resolver) binaryAt(source vfs.Entry, class manifest.Class) (*binary, er
 	if b := r.byPath[source.Path]; b != nil {
 		return b, nil
 	}
-	object, err := r.readBinary(source)
-	return r.ship(&binary{source: source, object: object, class: class}), err
+	b, err := r.readBinary(source)
+	if b == nil {
+		return nil, cmp.Or(err, fmt.Errorf("%s: not a shared library", source.Path))
+	}
+	b.class = class
+	return r.ship(b), nil
 }
 
 func (r *resolver) reportMissing(p *loader.Process, by *loader.Loaded, n *loader.Need) {
@@ -319,5 +333,3 @@ func (r *resolver) noteUnresolved(ctx context.Context) error {
 func lacksLibrary(l *loader.Loaded) bool {
 	return slices.ContainsFunc(l.Needs, func(n loader.Need) bool { return n.Provider == nil })
 }
-
-func isLibrary(o *loader.Object) bool { return o != nil && o.Kind == elffile.Library }

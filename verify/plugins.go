@@ -193,14 +193,16 @@ func (in *inspection) checkDlopen(l *loader.Loaded) {
 		}
 	}
 	if len(notes) == 0 && l.CallsDlopen() && !in.hasKnownPlugins(l) {
-		in.report(l, sighting{code: code.UncheckedDlopen, severity: Note, word: func(f *Finding, _ []*sighting) {
-			f.Message = fmt.Sprintf("what %s may load with dlopen was not checked", text.Count(len(f.Files), "file"))
-			if f.Chain = nil; f.Files == nil {
-				f.Message = fmt.Sprintf("what %s may load with dlopen was not checked", f.File)
-			}
-			f.Fix = "name such libraries with --plugin"
-		}})
+		in.report(l, sighting{code: code.UncheckedDlopen, severity: Note, word: wordUncheckedDlopen})
 	}
+}
+
+func wordUncheckedDlopen(f *Finding, _ []*sighting) {
+	who := f.File
+	if f.Files != nil {
+		who = text.Count(len(f.Files), "file")
+	}
+	f.Message, f.Chain, f.Fix = fmt.Sprintf("what %s may load with dlopen was not checked", who), nil, "name such libraries with --plugin"
 }
 
 func (in *inspection) hasKnownPlugins(l *loader.Loaded) bool {

@@ -19,6 +19,11 @@ import (
 // checkStaticArchive finds what a program that links an archive would be left
 // to supply.
 func (r *run) checkStaticArchive(ctx context.Context, name string, t *target.Target) ([]Finding, target.Basis, error) {
+	if libraries, err := linkcheck.ReadMachO(ctx, name); err != nil {
+		return nil, "", err
+	} else if len(libraries) > 0 {
+		return r.checkMachOArchive(ctx, name, libraries, t)
+	}
 	library, err := linkcheck.Read(ctx, name)
 	if err != nil {
 		return nil, "", err

@@ -13,6 +13,7 @@ import (
 	"github.com/bundle/bundle/internal/loader"
 	"github.com/bundle/bundle/internal/subject"
 	"github.com/bundle/bundle/internal/target"
+	"github.com/bundle/bundle/internal/vfs"
 	"github.com/bundle/bundle/manifest"
 )
 
@@ -20,7 +21,8 @@ import (
 type Target struct{ opened *target.Target }
 
 // OpenTarget opens "host", a built-in name such as "debian:12", a root
-// directory, a rootfs or image tarball, an OCI layout, or a captured profile.
+// directory, a rootfs or image tarball, an OCI layout, a captured profile,
+// a release of macOS such as "macos:13", or a macOS SDK.
 func OpenTarget(ctx context.Context, name string) (*Target, error) {
 	opened, err := target.Open(ctx, name)
 	if err != nil {
@@ -123,6 +125,7 @@ func check(ctx context.Context, set *subject.Set, options Options) (*Report, err
 	}
 	report.Add(slices.Concat(findings, mergeCommon(perTarget), r.unusedPatterns())...)
 	r.addFloor(report)
+	r.addMacFloor(report)
 	return report, nil
 }
 
@@ -166,21 +169,20 @@ func (r *run) targets(ctx context.Context) (targets []*target.Target, err error)
 
 func (r *run) checkTarget(ctx context.Context, t *target.Target) ([]Finding, target.Basis, error) {
 	var sightings []*sighting
+	var misplaced []Finding
 	basis := target.Files
 	for _, inventory := range r.inventories {
-		for _, a := range inventory.Architectures() {
-			s, err := r.newScene(ctx, inventory, t, a)
-			if err != nil {
-				return nil, "", err
-			}
-			seen, err := s.examine(ctx)
-			if err != nil {
-				return nil, "", err
-			}
-			sightings, basis = append(sightings, seen...), s.view.Basis
+		seen, known, err := r.examineOn(ctx, inventory, t)
+		if err != nil {
+			return nil, "", err
 		}
+		if known == "" && len(inventory.Members)+len(inventory.MachO) > 0 {
+			misplaced = append(misplaced, wrongSystem(inventory, t))
+		}
+		sightings, basis = append(sightings, seen...), cmp.Or(known, basis)
 	}
 	findings, err := explain(ctx, sightings)
+	findings = append(findings, misplaced...)
 	for _, name := range r.archives {
 		var found []Finding
 		if err == nil {
@@ -194,6 +196,38 @@ func (r *run) checkTarget(ctx context.Context, t *target.Target) ([]Finding, tar
 		}
 	}
 	return findings, basis, err
+}
+
+// examineOn checks those of a subject's binaries that are for the target's kind
+// of system. It returns no basis if there are none.
+func (r *run) examineOn(ctx context.Context, inventory *subject.Inventory, t *target.Target) (sightings []*sighting, basis target.Basis, err error) {
+	macView := &target.View{FS: vfs.NewTree(), Basis: target.Assumed}
+	if t != nil {
+		macView = t.MacView()
+	}
+	// Beside Linux programs, Mach-O files are data unless the target is a Mac.
+	isMac := t != nil && t.MacOS != nil
+	if len(inventory.MachO) > 0 && macView != nil && (isMac || len(inventory.Members) == 0 || inventory.Files != nil) {
+		if sightings, err = r.examineMachO(ctx, inventory, t, macView); err != nil {
+			return nil, "", err
+		}
+		basis = macView.Basis
+	}
+	if isMac {
+		return sightings, basis, nil
+	}
+	for _, a := range inventory.Architectures() {
+		s, err := r.newScene(ctx, inventory, t, a)
+		if err != nil {
+			return nil, "", err
+		}
+		seen, err := s.examine(ctx)
+		if err != nil {
+			return nil, "", err
+		}
+		sightings, basis = append(sightings, seen...), cmp.Or(s.view.Basis, target.Files)
+	}
+	return sightings, basis, nil
 }
 
 // mergeCommon joins the findings of all targets. One that every target gives

@@ -15,7 +15,7 @@ import (
 // pairSeparator joins the two values of a flag. No argument can hold it.
 const pairSeparator = "\x00"
 
-var pairFlags = []string{"--replace-needed"}
+var pairFlags = []string{"--replace-needed", "--change-rpath"}
 
 type patchListing struct {
 	Schema int                `json:"schema"`
@@ -59,8 +59,9 @@ func (a *app) patchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "patch FILE...",
 		Short: "Show or change a file's search path, needed libraries, soname or interpreter",
-		Long: `Edit files under patchelf's flag names. Without -o each file is replaced by
-rename, and none is if any cannot be. The --print flags show the result.`,
+		Long: `Edit ELF and Mach-O files under patchelf's flag names. Without -o each file is
+replaced by rename, and none is if any cannot be. A changed Mach-O file is signed
+ad hoc. The --print flags show the result.`,
 		Example: `  bundle patch --print-rpath --print-needed build/bin/app
   bundle patch --set-rpath '$ORIGIN/../lib' build/bin/app -o app`,
 		Args: takes(1, -1, "at least one file"),
@@ -72,9 +73,11 @@ rename, and none is if any cannot be. The --print flags show the result.`,
 	flags.String("set-rpath", "", "set the search `PATH`")
 	flags.StringArrayVar(&edits.AddRPath, "add-rpath", nil, "append `PATH` to the search path")
 	flags.BoolVar(&edits.RemoveRPath, "remove-rpath", false, "remove the search path")
+	flags.StringArrayVar(&edits.DeleteRPath, "delete-rpath", nil, "remove one `ENTRY` of it")
+	changes := flags.StringArray("change-rpath", nil, "change one entry of it: `OLD NEW`")
 	flags.BoolVar(&edits.ForceRPath, "force-rpath", false, "store it as RPATH, not RUNPATH")
 	replacements := flags.StringArray("replace-needed", nil, "rename a needed library: `OLD NEW`")
-	flags.String("set-soname", "", "set a library's `SONAME`")
+	flags.String("set-soname", "", "set a library's `SONAME`, or install name")
 	flags.String("set-interpreter", "", "set a program's loader to `PATH`")
 	for _, what := range printable {
 		flags.Bool("print-"+what.name, false, "print the "+what.usage)
@@ -82,6 +85,9 @@ rename, and none is if any cannot be. The --print flags show the result.`,
 	cmd.RunE = func(cmd *cobra.Command, files []string) (err error) {
 		edits.SetRPath, edits.Soname, edits.Interpreter = optional(flags, "set-rpath"), optional(flags, "set-soname"), optional(flags, "set-interpreter")
 		if edits.ReplaceNeeded, err = splitPairs("--replace-needed", *replacements); err != nil {
+			return err
+		}
+		if edits.ChangeRPath, err = splitPairs("--change-rpath", *changes); err != nil {
 			return err
 		}
 		switch {

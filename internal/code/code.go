@@ -46,6 +46,15 @@ const (
 	NotExecutable     = "not-executable"
 )
 
+// macOS.
+const (
+	AssumedLibrary = "assumed-library"
+	BadSignature   = "bad-signature"
+	LostSignature  = "lost-signature"
+	DuplicatePath  = "duplicate-path"
+	MinimumOS      = "minimum-os"
+)
+
 // Plugins.
 const (
 	BadPlugin       = "bad-plugin"

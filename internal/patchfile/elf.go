@@ -2,9 +2,7 @@ package patchfile
 
 import (
 	"errors"
-	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/bundle/bundle/elfpatch"
@@ -22,8 +20,10 @@ func editELF(r io.ReaderAt, size int64, edits Edits) (Result, edited, error) {
 		entries = want.RPath
 	}
 	// As with patchelf, setting a path also chooses its tag.
-	if edits.SetRPath != nil || edits.AddRPath != nil || edits.RemoveRPath {
-		entries = edits.searchPath(entries)
+	if edits.touchSearchPath() {
+		if entries, err = edits.searchPath(entries); err != nil {
+			return result, edited{}, err
+		}
 		if want.RunPath, want.RPath = entries, nil; edits.ForceRPath {
 			want.RunPath, want.RPath = nil, entries
 		}
@@ -47,36 +47,4 @@ func editELF(r io.ReaderAt, size int64, edits Edits) (Result, edited, error) {
 	result.Changed, result.Interpreter, result.Soname = !patch.Empty(), want.Interpreter, want.Soname
 	result.Needed, result.RPath = append([]string{}, want.Needed...), strings.Join(entries, ":")
 	return result, edited{patch.Size(), func(r io.ReaderAt) io.ReaderAt { return patch.Apply(r) }}, nil
-}
-
-func (e *Edits) searchPath(entries []string) []string {
-	// An empty string is no path; with more after it, it would be the working directory.
-	if e.RemoveRPath || e.SetRPath != nil || slices.Equal(entries, []string{""}) {
-		entries = nil
-	}
-	if e.SetRPath != nil && *e.SetRPath != "" {
-		entries = strings.Split(*e.SetRPath, ":")
-	}
-	for _, added := range e.AddRPath {
-		if added != "" {
-			entries = append(entries, strings.Split(added, ":")...)
-		}
-	}
-	return entries
-}
-
-// rename applies the replacements to needed, and warns of those that match nothing.
-func (e *Edits) rename(needed []string) (warnings []string) {
-	old := slices.Clone(needed)
-	for _, pair := range e.ReplaceNeeded {
-		if !slices.Contains(old, pair[0]) {
-			warnings = append(warnings, fmt.Sprintf("it does not need %s, so that was not replaced", pair[0]))
-		}
-		for i := range old {
-			if old[i] == pair[0] {
-				needed[i] = pair[1]
-			}
-		}
-	}
-	return warnings
 }

@@ -2,6 +2,7 @@
 package patchfile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/bundle/bundle/internal/atomicfile"
+	"github.com/bundle/bundle/internal/binfmt"
 	"github.com/bundle/bundle/internal/vfs"
 )
 
@@ -19,6 +21,9 @@ type Edits struct {
 	SetRPath    *string
 	AddRPath    []string
 	RemoveRPath bool
+	// DeleteRPath and ChangeRPath act on single entries.
+	DeleteRPath []string
+	ChangeRPath [][2]string
 	// ForceRPath writes DT_RPATH rather than DT_RUNPATH.
 	ForceRPath    bool
 	ReplaceNeeded [][2]string
@@ -94,7 +99,15 @@ func plan(source vfs.Entry, edits Edits) (result Result, content *vfs.Content, e
 		return result, nil, err
 	}
 	defer file.Close()
-	result, view, err := editELF(file, content.Size, edits)
+	format, err := binfmt.Of(file)
+	if format == binfmt.Other {
+		return result, nil, cmp.Or(err, errors.New("not an ELF or Mach-O file"))
+	}
+	edit := editELF
+	if format == binfmt.MachO {
+		edit = editMachO
+	}
+	result, view, err := edit(file, content.Size, edits)
 	if result.Changed {
 		content = content.Edited(view.size, view.apply)
 	}

@@ -56,6 +56,7 @@ var basisWords = map[string]string{
 	"profile":          "from a profile",
 	"symbol tables":    "platform libraries only, from their symbol tables",
 	"version ceilings": "platform libraries only, assumed from version ceilings",
+	"SDK stubs":        "system libraries from an SDK's stubs",
 	"assumed":          "system libraries are assumed, not checked",
 }
 

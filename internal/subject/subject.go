@@ -16,6 +16,7 @@ import (
 
 	"github.com/bundle/bundle/internal/archive"
 	"github.com/bundle/bundle/internal/elffile"
+	"github.com/bundle/bundle/internal/machofile"
 	"github.com/bundle/bundle/internal/vfs"
 )
 
@@ -74,7 +75,10 @@ func (set *Set) add(ctx context.Context, name string, loose *Subject, amongOther
 	switch {
 	case err != nil:
 		return fail(err)
-	case elffile.HasMagic(head):
+	case machofile.HasMagic(head) && isFatArchive(name, info.Size()):
+		set.StaticArchives = append(set.StaticArchives, name)
+		return nil
+	case elffile.HasMagic(head), machofile.HasMagic(head):
 		// The last link is kept: a library's $ORIGIN is where it was found.
 		dir, base := filepath.Split(name)
 		real, err := vfs.RealPath(dir + ".")
@@ -94,6 +98,16 @@ func (set *Set) add(ctx context.Context, name string, loose *Subject, amongOther
 		set.Subjects = append(set.Subjects, &Subject{Name: name, FS: opened.Tree, Archive: opened})
 	}
 	return err
+}
+
+func isFatArchive(name string, size int64) bool {
+	file, err := os.Open(name)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	_, err = machofile.Read(file, size)
+	return errors.Is(err, machofile.ErrFatArchive)
 }
 
 func describeUnknown(head []byte, size int64) string {

@@ -45,6 +45,9 @@ func Describe(ctx context.Context, name string) (_ *Summary, err error) {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, t.Close()) }()
+	if t.MacOS != nil {
+		return t.MacOS.summary(name), nil
+	}
 	view, err := t.View(ctx, arch.Named(runtime.GOARCH))
 	if err != nil {
 		return nil, err

@@ -68,6 +68,8 @@ type Target struct {
 	Name string
 	// Dir is set if the target is a directory of this machine.
 	Dir string
+	// MacOS is set if the target is not a Linux system.
+	MacOS *MacOS
 
 	open     func(context.Context, *arch.Arch) (*View, error)
 	mutex    sync.Mutex
@@ -91,6 +93,9 @@ func (t *Target) choose(ctx context.Context) error {
 	if t.IsHost() {
 		t.open = func(_ context.Context, a *arch.Arch) (*View, error) { return hostView(a), nil }
 		return nil
+	}
+	if strings.HasPrefix(t.Name, macOSPrefix) {
+		return t.chooseRelease()
 	}
 	if builtin := FindBuiltin(t.Name); builtin != nil {
 		t.open = func(_ context.Context, a *arch.Arch) (*View, error) { return builtin.view(a) }
@@ -132,6 +137,9 @@ func (t *Target) chooseDir() (err error) {
 	if t.Dir, err = vfs.RealPath(t.Name); err != nil {
 		return err
 	}
+	if isSDK, err := t.chooseSDK(); isSDK {
+		return err
+	}
 	t.open = func(context.Context, *arch.Arch) (*View, error) { return &View{FS: vfs.Dir(t.Dir), Basis: Files}, nil }
 	_, err = os.ReadDir(t.Dir)
 	return err
@@ -166,6 +174,9 @@ func hostView(a *arch.Arch) *View {
 
 // View returns the target as it is for one architecture.
 func (t *Target) View(ctx context.Context, a *arch.Arch) (*View, error) {
+	if t.MacOS != nil {
+		return nil, fmt.Errorf("target %s: it is macOS, and this needs a Linux system", t.Name)
+	}
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	if t.views[a] == nil {

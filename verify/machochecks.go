@@ -1,0 +1,310 @@
+package verify
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bundle/bundle/internal/code"
+	"github.com/bundle/bundle/internal/diagnose"
+	"github.com/bundle/bundle/internal/dyld"
+	"github.com/bundle/bundle/internal/elffile"
+	"github.com/bundle/bundle/internal/rules"
+	"github.com/bundle/bundle/internal/text"
+	"github.com/bundle/bundle/internal/vfs"
+	"github.com/bundle/bundle/manifest"
+)
+
+// A macInspection collects the problems of the images of a process from base on.
+type macInspection struct {
+	*macScene
+	*dyld.Process
+	base      int
+	sightings []*sighting
+	// wantsHost is set if symbols are to come from a program, and there is none.
+	wantsHost bool
+	// damage is a library that could not be read.
+	damage error
+}
+
+func (m *macScene) inspect(p *dyld.Process, base int) *macInspection {
+	in := &macInspection{macScene: m, Process: p, base: base}
+	for _, l := range p.Images[base:] {
+		if !strings.HasPrefix(l.Real, standInDir+"/") {
+			in.checkImports(l, in.checkDylibs(l))
+			in.checkDefects(l)
+		}
+	}
+	return in
+}
+
+// trouble counts the symbols and libraries that are not known to be there.
+func (in *macInspection) trouble() (count int) {
+	for _, s := range in.sightings {
+		if s.severity == Error || s.code == code.UncheckedSymbols {
+			count += max(len(s.imports), 1)
+		}
+	}
+	return count
+}
+
+func (in *macInspection) report(l *dyld.Loaded, s sighting) *sighting {
+	word := s.word
+	s.scene, s.file, s.word = in.scene, in.labelOf(l), func(f *Finding, all []*sighting) {
+		for i, link := range l.Chain() {
+			if f.Chain = append(f.Chain, path.Base(link.Path)); i == 0 {
+				f.Chain[0] = in.labelOf(link)
+			}
+		}
+		word(f, all)
+	}
+	in.sightings = append(in.sightings, &s)
+	return &s
+}
+
+// place names what is judged against in a sentence.
+func (in *macInspection) place() string {
+	if in.dyld.SDK != nil {
+		return "the SDK " + in.target.Name
+	}
+	return fmt.Sprint("macOS ", in.Release)
+}
+
+func (in *macInspection) recordOf(l *dyld.Loaded, name string) *manifest.Library {
+	if file, inTree := in.NameAt(l.Real); inTree {
+		if bundle, _ := in.Recorded(file); bundle != nil {
+			return bundle.Library(name)
+		}
+	}
+	return nil
+}
+
+// checkDylibs returns the sighting about each need that nothing met.
+func (in *macInspection) checkDylibs(l *dyld.Loaded) map[*dyld.Need]*sighting {
+	absent := map[*dyld.Need]*sighting{}
+	for i := range l.Needs {
+		switch need := &l.Needs[i]; {
+		case need.Provider != nil:
+			in.checkProvider(l, need)
+		case need.Library == nil:
+			absent[need] = in.report(l, in.judgeAbsence(l, need))
+		case need.Library.Assumed:
+			in.report(l, sighting{code: code.AssumedLibrary, severity: Note, library: need.Path, word: wordAssumed})
+		}
+	}
+	return absent
+}
+
+func wordAssumed(f *Finding, all []*sighting) {
+	var names []string
+	for _, s := range all {
+		names = append(names, path.Base(s.library))
+	}
+	f.Message = "system libraries have no file, so these and their symbols are assumed: " + text.Some(distinct(names), 6)
+	f.Library, f.Chain, f.Files, f.Fix = "", nil, nil, "to check them, name an SDK with --target"
+}
+
+func (in *macInspection) judgeAbsence(l *dyld.Loaded, need *dyld.Need) sighting {
+	name := dyld.LeafName(need.Path)
+	s := sighting{code: code.MissingLibrary, key: need.Path, severity: Error, library: need.Path}
+	message, fix := need.Path+" is not found", packFix
+	recorded := in.recordOf(l, name)
+	declared := recorded != nil && recorded.Class == manifest.Declared
+	if dyld.IsSystemPath(need.Path) {
+		message = fmt.Sprintf("%s is not a library of %s", need.Path, in.place())
+		fix = "link it weakly, with -weak_library or -weak_framework, and test for it before use"
+		if known := need.Search.TooNew; known != nil {
+			message += fmt.Sprintf(": it came with %s", known.Since)
+		} else if in.dyld.SDK == nil {
+			message = need.Path + " is not a known library of macOS"
+			fix += "; or, if it is one, check against an SDK with --target"
+		}
+	}
+	for _, skipped := range need.Search.Skipped {
+		if skipped.Err != nil && !need.Weak && len(in.Damaged) == 0 {
+			in.damage = fmt.Errorf("%s: %w", in.show(skipped.Path), vfs.Cause(skipped.Err))
+		}
+		message, fix = fmt.Sprintf("%s cannot serve for %s: %s", in.show(skipped.Path), in.Arch, skipped.Reason), "use a build of it for every architecture and platform of its users"
+	}
+	switch {
+	case need.Weak:
+		s.code, s.severity, s.word = code.AbsentLibrary, Note, says(message+"; it is linked weakly, so it may be absent", "")
+	case declared && in.StandIns != nil:
+		s.code, s.severity, s.word = code.Prerequisite, Note, says(message+"; it is declared, so it has to be installed before use", "")
+	case declared && recorded.Optional:
+		s.code, s.severity, s.word = code.AbsentLibrary, Note, says(message+", so the plugins that need it are disabled", "")
+	case declared && in.target.MacOS != nil:
+		s.code, s.severity, s.word = code.UnknownLibrary, Warning, says(need.Path+" is declared, and not known to be on "+in.where(), "run `bundle verify` there")
+	default:
+		s.word = func(f *Finding, _ []*sighting) {
+			f.Message, f.Fix = message, fix
+			for _, place := range need.Search.Describe(l, in.labelOf) {
+				if !strings.HasPrefix(place, "skipped ") {
+					f.Searched = append(f.Searched, place)
+				}
+			}
+			if own := in.inTree[name]; own != "" && len(need.Search.Skipped) == 0 {
+				f.Nearby = []string{in.Label(own) + " is in a directory that dyld does not search"}
+			}
+		}
+	}
+	return s
+}
+
+func (in *macInspection) checkProvider(l *dyld.Loaded, need *dyld.Need) {
+	name, provider := dyld.LeafName(need.Path), need.Provider
+	if has, outdated := need.Outdated(); outdated {
+		in.report(l, sighting{code: code.LibraryTooOld, key: provider.Real, severity: Warning, library: name, word: says(
+			fmt.Sprintf("%s has compatibility version %s, below the %s that it was linked against; macOS 11 and earlier refuse that", in.labelOf(provider), has, need.Compatibility),
+			"use the library that it was built with")})
+	}
+	if own := in.inTree[name]; own != "" && in.Files == nil && in.owns(l) && !in.owns(provider) {
+		in.report(l, sighting{code: code.OutsideTree, key: name, severity: Warning, library: name, word: says(
+			fmt.Sprintf("%s is loaded from %s, not from the tree's own %s", name, in.labelOf(provider), in.Label(own)), packFix)})
+	}
+	var constraints []manifest.Constraint
+	if recorded := in.recordOf(l, name); recorded != nil {
+		constraints = append(constraints, recorded.Constraint)
+	}
+	for _, external := range in.External {
+		if matched, _ := path.Match(external.Name, path.Base(name)); matched {
+			in.usedPatterns.add(external.Name)
+			constraints = append(constraints, external.Version)
+		}
+	}
+	for _, constraint := range constraints {
+		if version := provider.ID.Current.String(); !constraint.Allows(version) {
+			in.report(l, sighting{code: code.VersionConstraint, key: name, severity: Error, library: name, word: says(
+				fmt.Sprintf("%s has the current version %s, and must be %s", in.labelOf(provider), version, constraint), "install a release that is")})
+		}
+	}
+}
+
+func (in *macInspection) importsOf(l *dyld.Loaded, unbound []dyld.Unbound) (imports []elffile.Import) {
+	patterns := in.AllowUndefined
+	if file, inTree := in.NameAt(l.Real); inTree {
+		if bundle, _ := in.Recorded(file); bundle != nil {
+			patterns = slices.Concat(patterns, bundle.AllowUndefined)
+		}
+	}
+	for _, u := range unbound {
+		if !isAllowedMachO(patterns, u.Name) {
+			imports = append(imports, elffile.Import{Key: elffile.NewKey(u.Name), Lazy: u.Lazy})
+		}
+	}
+	return imports
+}
+
+// isAllowedMachO matches a name with and without the underscore that C names get.
+func isAllowedMachO(patterns []string, name string) bool {
+	plain := strings.TrimPrefix(name, "_")
+	return len(patterns) > 0 && (rules.MatchAny(patterns, name) || rules.MatchAny(patterns, plain) || rules.MatchAny(patterns, diagnose.Demangle(plain)))
+}
+
+func (in *macInspection) checkImports(l *dyld.Loaded, absent map[*dyld.Need]*sighting) {
+	binding := in.Bind(l)
+	undefined := slices.DeleteFunc(binding.Unresolved, func(u dyld.Unbound) bool {
+		// A strong import fails even if its library is weak.
+		s := absent[u.From]
+		if s != nil && !u.From.Weak {
+			s.imports = append(s.imports, elffile.Import{Key: elffile.NewKey(u.Name)})
+		}
+		return s != nil && !u.From.Weak
+	})
+	if imports := in.importsOf(l, undefined); len(imports) > 0 {
+		in.report(l, sighting{code: code.UndefinedSymbol, key: l.Real, severity: Error, imports: imports, word: func(f *Finding, _ []*sighting) {
+			in.wordUndefined(f, undefined)
+		}})
+	}
+	if imports := in.importsOf(l, binding.Unchecked); len(imports) > 0 {
+		in.report(l, sighting{code: code.UncheckedSymbols, key: l.Real, severity: Warning, imports: imports, word: says(
+			in.labelOf(l)+" looks up symbols in every library, and no file defines them; the system may", "name an SDK with --target, or the program that loads it with --plugin-host")})
+	}
+	if imports := in.importsOf(l, binding.FromHost); len(imports) > 0 {
+		in.wantsHost = true
+		in.report(l, sighting{code: code.UncheckedSymbols, key: l.Real + " host", severity: Warning, imports: imports, word: says(
+			in.labelOf(l)+" takes symbols from the program that loads it, and none was checked with it", "check it together with that program")})
+	}
+	if l.CallsDlopen() && in.owns(l) {
+		in.report(l, sighting{code: code.UncheckedDlopen, severity: Note, word: wordUncheckedDlopen})
+	}
+}
+
+func (in *macInspection) wordUndefined(f *Finding, undefined []dyld.Unbound) {
+	effect := "the program starts, and dies at the first call"
+	if slices.ContainsFunc(undefined, func(u dyld.Unbound) bool { return !u.Lazy }) {
+		effect = "it will not load"
+	}
+	f.Message = fmt.Sprintf("%s (%s) needs %s that nothing defines: %s", f.File, in.Arch, text.Count(len(f.Symbols), "symbol"), effect)
+	f.Fix = "link it with the library that defines them"
+	switch from := undefined[0].From; {
+	case from == nil:
+	case !from.Found():
+		f.Library, f.Nearby = from.Path, []string{from.Path + " is linked weakly and is absent, but these imports are not weak"}
+		f.Fix = "declare them with __attribute__((weak_import))"
+	default:
+		where := from.Path
+		if from.Provider != nil {
+			where = in.labelOf(from.Provider)
+		}
+		f.Library, f.Nearby, f.Fix = from.Path, []string{"they are expected in " + where}, "use the release of it that the file was linked with"
+	}
+}
+
+var defectAdvice = map[dyld.DefectKind]struct {
+	code Code
+	fix  string
+}{
+	dyld.Unsigned:       {code.BadSignature, "sign it: codesign -s - FILE"},
+	dyld.BadSignature:   {code.BadSignature, "if the change was meant, sign it again: codesign -f -s - FILE"},
+	dyld.Untrusted:      {code.BadSignature, "sign the program and its libraries with one identity"},
+	dyld.DuplicateRPath: {code.DuplicatePath, "any edit by `bundle patch` or `bundle pack` drops the repeat"},
+	dyld.DuplicateDylib: {code.DuplicatePath, "link it again, naming each library once"},
+	dyld.WrongPlatform:  {code.WrongArchitecture, "build it for macOS"},
+	dyld.NewerOS:        {code.MinimumOS, "build it with a lower -mmacosx-version-min"},
+	dyld.Incomplete:     {code.BadLibrary, "link it again"},
+	dyld.Unmodelled:     {code.UncheckedSymbols, ""},
+}
+
+func (in *macInspection) checkDefects(l *dyld.Loaded) {
+	for _, defect := range in.Defects(l) {
+		advice := defectAdvice[defect.Kind]
+		s := sighting{code: advice.code, key: fmt.Sprint(l.Real, defect.Kind), severity: Warning}
+		switch defect.Kind {
+		case dyld.Untrusted:
+			// What is packed is often signed for release afterwards.
+			defect.Fatal = defect.Fatal && in.StandIns == nil
+		case dyld.NewerOS:
+			defect.Fatal = in.dyld.Release != 0
+		}
+		if defect.Fatal {
+			s.severity = Error
+		}
+		label := in.labelOf(l)
+		s.word = says(fmt.Sprintf("%s (%s): %s", label, in.Arch, defect.Detail), strings.Replace(advice.fix, "FILE", text.ShellWord(label), 1))
+		in.report(l, s)
+	}
+}
+
+// addMacFloor adds the oldest macOS that all slices of the subjects claim to run on.
+func (r *run) addMacFloor(report *Report) {
+	floor := Requirement{Name: "macOS"}
+	for _, inventory := range r.inventories {
+		for _, member := range inventory.MachO {
+			for _, slice := range member.Slices {
+				build, _ := slice.MacOS()
+				switch order := rules.CompareNumbers(build.MinOS.String(), cmp.Or(floor.Version, "0.0")); {
+				case order > 0:
+					floor.Version, floor.Files = build.MinOS.String(), []string{inventory.Label(member.Name)}
+				case order == 0:
+					floor.Files = append(floor.Files, inventory.Label(member.Name))
+				}
+			}
+		}
+	}
+	if floor.Files = distinct(floor.Files); floor.Version != "" {
+		report.Floor = append(report.Floor, floor)
+	}
+}
