@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/bundle/bundle/internal/code"
+	"github.com/bundle/bundle/internal/diagnose"
 	"github.com/bundle/bundle/internal/elffile"
 	"github.com/bundle/bundle/internal/loader"
 	"github.com/bundle/bundle/internal/rules"
@@ -24,13 +25,21 @@ type absence struct {
 // Without one, nothing else about it is worth saying.
 func (in *inspection) checkInterpreter() bool {
 	need, main := &in.Interpreter, in.Main()
+	s := sighting{code: code.MissingInterpreter, key: need.Name, severity: Error, library: need.Name}
 	if need.Provider != nil {
-		if main.Kind == elffile.Program && loader.IsRelative(need.Name) {
+		switch entry, _ := in.root().Resolve(need.Provider.Real); {
+		case main.Kind != elffile.Program || in.Base > 0:
+		case main.Interp == "":
+			s.key, s.word = main.Real, says(in.label(main)+" needs libraries but names no loader, so it crashes at start", "link it without --no-dynamic-linker")
+			in.report(main, s)
+		case entry.Info.Mode()&0o111 == 0:
+			s.word = says("the loader "+need.Name+" lacks permission to be executed", "chmod +x "+text.ShellWord(need.Name))
+			in.report(main, s)
+		case loader.IsRelative(need.Name):
 			in.usesWorkDir(main, "its interpreter "+need.Name)
 		}
 		return true
 	}
-	s := sighting{code: code.MissingInterpreter, key: need.Name, severity: Error, library: need.Name}
 	standard := in.arch.StandardInterpreter(&main.Linkage)
 	message := fmt.Sprintf("the loader %s is not on %s, so starting fails with \"no such file or directory\"", need.Name, in.where())
 	switch {
@@ -40,7 +49,7 @@ func (in *inspection) checkInterpreter() bool {
 		s.word = says(fmt.Sprintf("the loader %s cannot be used: %s", need.Name, need.Fatal.Reason), "")
 	case !in.runs():
 		s = in.wrongArchitecture()
-	case need.Name != standard:
+	case main.Kind == elffile.Program && need.Name != standard:
 		s.word = says(message, fmt.Sprintf("bundle patch --set-interpreter %s %s", standard, text.ShellWord(in.label(main))))
 	case in.Libc == loader.Musl:
 		s.word = says(message, "install musl, or build against glibc")
@@ -83,11 +92,11 @@ func (in *inspection) judgeAbsence(by *loader.Loaded, need *loader.Need) sightin
 		s.word = says(absent+"; the driver is assumed", "")
 	case in.plugin && (declared.optional || rule.Kind == rules.Driver):
 		s.key, s.word = name+" for a plugin", says(absent+", so the plugins that need it are disabled", "")
-	case in.view.PlatformOnly() && rule.Kind != rules.Libc && in.mayBeInstalled(by, name):
+	case in.view.PlatformOnly() && in.mayBeInstalled(by, name):
 		s.code, s.severity = code.UnknownLibrary, Warning
 		s.word = says(
 			fmt.Sprintf("%s is not known to be on %s, of which only the platform libraries are known", name, in.where()),
-			fmt.Sprintf("check against a root directory, image or profile; or ship it with `bundle pack --vendor %s`", text.ShellWord(name)))
+			"check against a root directory, image or profile"+diagnose.OrShip(name))
 	default:
 		s.code, s.severity, s.word = code.MissingLibrary, Error, in.wordMissing(by, need)
 	}
@@ -97,6 +106,9 @@ func (in *inspection) judgeAbsence(by *loader.Loaded, need *loader.Need) sightin
 // mayBeInstalled reports whether a target could have a library, as opposed to
 // one that was meant to come with the subject.
 func (in *inspection) mayBeInstalled(by *loader.Loaded, name string) bool {
+	if rules.For(name).Kind == rules.Libc {
+		return slices.Contains(target.FindBuiltin(in.target.Name).Optional, name)
+	}
 	library := in.recordedLibrary(by, name)
 	return (library == nil || !library.Class.IsShipped()) && in.namesInTree()[name] == "" && path.Base(name) == name
 }

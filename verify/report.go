@@ -130,6 +130,9 @@ func (f Finding) format(limit int) string {
 	if len(f.Chain) > 1 || len(f.Chain) == 1 && !strings.Contains(f.Message, f.File) {
 		row("needed by", strings.Join(f.Chain, " -> "))
 	}
+	if f.Chain == nil && f.Files == nil && !strings.Contains(f.Message, f.File) {
+		row("file", f.File)
+	}
 	row("files", text.Some(f.Files, limit))
 	shown := slices.Clone(f.Symbols)
 	copy(shown, diagnose.DemangleAll(shown[:min(len(shown), limit+1)]))

@@ -31,12 +31,16 @@ func (in *inspection) checkRoute(by *loader.Loaded, need *loader.Need) {
 	if rules.For(name).Kind == rules.Libc {
 		return
 	}
-	own := in.namesInTree()[name]
+	own, dir := in.namesInTree()[path.Base(name)], path.Dir(name)
+	if step.Owner != nil {
+		dir = step.Entry
+	}
 	switch {
 	case own != "" && in.Files == nil && !in.isOurs(provider) && !in.isSameFile(own, provider):
 		s.code = code.OutsideTree
 		s.word = says(fmt.Sprintf("%s is loaded from %s, not from the tree's own %s", name, in.show(provider.Path), in.Label(own)), packFix)
 	case need.Via == loader.ViaLoaded:
+		// A plugin may rely on what its host has.
 		if provider == in.Main() || slices.Index(in.Scope, provider) < in.Base || in.findsAlone(by, name) {
 			return
 		}
@@ -51,9 +55,9 @@ func (in *inspection) checkRoute(by *loader.Loaded, need *loader.Need) {
 	case need.Via == loader.ViaPath && loader.IsRelative(name):
 		in.usesWorkDir(by, "the needed library "+name)
 		return
-	case step.Owner != nil && buildtree.LooksLike(in.root(), step.Entry):
-		s.code, s.key = code.BuildPath, step.Entry
-		s.word = says(fmt.Sprintf("%s is loaded from the build directory %s, and will be missed once that is gone", name, step.Entry), packFix)
+	case buildtree.LooksLike(in.root(), dir):
+		s.code, s.key = code.BuildPath, dir
+		s.word = says(fmt.Sprintf("%s is loaded from the build directory %s, and will be missed once that is gone", path.Base(name), dir), packFix)
 	default:
 		return
 	}
@@ -61,7 +65,7 @@ func (in *inspection) checkRoute(by *loader.Loaded, need *loader.Need) {
 }
 
 // findsAlone reports whether an object would find a library if nothing had
-// loaded it yet. A plugin may rely on what its host has.
+// loaded it yet.
 func (in *inspection) findsAlone(by *loader.Loaded, name string) bool {
 	return in.Find(by, name).Path != ""
 }
@@ -76,12 +80,12 @@ func (in *inspection) foundWithoutEnvironment(by *loader.Loaded, name string) bo
 
 func (in *inspection) checkSearchPath(l *loader.Loaded) {
 	entries := l.SearchPath()
-	i := slices.IndexFunc(entries, loader.IsRelative)
+	i := slices.IndexFunc(entries, func(entry string) bool { return loader.IsRelative(entry) && (entry != "" || in.Libc == loader.Glibc) })
 	switch {
 	case i < 0 || len(entries) == 1 && entries[0] == "":
 	case entries[i] != "":
 		in.usesWorkDir(l, fmt.Sprintf("the search path entry %q", entries[i]))
-	case in.Libc == loader.Glibc:
+	default:
 		in.usesWorkDir(l, "an empty search path entry")
 	}
 }

@@ -32,7 +32,11 @@ func (in *inspection) checkBinding(l *loader.Loaded) {
 		}
 	}
 	if len(undefined) > 0 {
-		in.report(l, sighting{code: code.UndefinedSymbol, key: l.Real, severity: Error, imports: undefined, word: in.wordUndefined(l, undefined)})
+		key := in.label(l)
+		if in.lacksHost(l) && in.Files == nil {
+			key = "modules of " + in.Name
+		}
+		in.report(l, sighting{code: code.UndefinedSymbol, key: key, severity: Error, imports: undefined, word: in.wordUndefined(l, undefined)})
 	}
 	if len(inherited) > 0 {
 		in.report(l, sighting{code: code.UndefinedSymbol, severity: Warning, imports: inherited, word: says(
@@ -45,6 +49,12 @@ func (in *inspection) checkBinding(l *loader.Loaded) {
 	if in.isOurs(l) {
 		in.checkIndirect(l, binding.Indirect)
 	}
+}
+
+// lacksHost reports whether an object is a module whose program is not known.
+// However many there are, that is the one likely cause of their undefined symbols.
+func (in *inspection) lacksHost(l *loader.Loaded) bool {
+	return in.plugin && l.Parent == nil && l.Kind == elffile.Library
 }
 
 // blameAbsence reports whether an absent library accounts for an import. One
@@ -119,6 +129,14 @@ func (in *inspection) isVendored(l *loader.Loaded) bool {
 
 func (in *inspection) wordUndefined(l *loader.Loaded, imports []elffile.Import) func(*Finding, []*sighting) {
 	return func(f *Finding, _ []*sighting) {
+		symbols := text.Count(len(f.Symbols), "symbol")
+		if len(f.Files) > 1 {
+			f.Message = fmt.Sprintf("%d modules need %s that nothing defines, unless the program that loads them does", len(f.Files), symbols)
+			doctor := in.doctor(in.Process)
+			f.Nearby, _ = doctor.Cover(in.suppliers[doctor], f.Symbols)
+			f.Chain, f.Fix = nil, "name that program with --plugin-host, or link them with the libraries that define the symbols"
+			return
+		}
 		effect := "the program starts, and dies at the first call"
 		if slices.ContainsFunc(imports, func(imp elffile.Import) bool { return !imp.Lazy }) {
 			effect = "it will not start"
@@ -126,38 +144,40 @@ func (in *inspection) wordUndefined(l *loader.Loaded, imports []elffile.Import) 
 				effect = "it will not load"
 			}
 		}
-		f.Message = fmt.Sprintf("%s needs %s that nothing defines: %s", f.File, text.Count(len(f.Symbols), "symbol"), effect)
+		f.Message = fmt.Sprintf("%s needs %s that nothing defines: %s", f.File, symbols, effect)
 		in.adviseUndefined(f, l, imports)
 	}
 }
 
 func (in *inspection) adviseUndefined(f *Finding, l *loader.Loaded, imports []elffile.Import) {
 	const mostNearMisses = 3
-	doctor := in.doctor(in.Process)
+	doctor, rest := in.doctor(in.Process), slices.Clone(f.Symbols)
 	for _, imp := range imports[:min(len(imports), mostNearMisses)] {
 		if miss, ok := doctor.NearMiss(in.Process, l, imp); ok {
 			f.Nearby, f.Fix = append(f.Nearby, miss.Hint), miss.Fix
+			rest = slices.DeleteFunc(rest, func(name string) bool { return name == imp.Name })
 		}
 	}
-	if f.Fix != "" {
-		return
-	}
-	lines, flags := doctor.Cover(in.suppliers[doctor], f.Symbols)
-	f.Nearby = lines
+	lines, flags := doctor.Cover(in.suppliers[doctor], rest)
+	f.Nearby = append(f.Nearby, lines...)
 	promised := slices.IndexFunc(l.Needs, func(need loader.Need) bool {
 		claims := imports[0].VersionFile == need.Name || rules.MatchAny(rules.For(need.Name).Symbols, imports[0].Name)
 		return need.Provider != nil && claims
 	})
+	const orHost = "; if it is a plugin, name its program with --plugin-host"
 	switch {
+	case f.Fix != "":
 	case promised >= 0:
 		need := l.Needs[promised]
 		f.Library = need.Name
 		f.Nearby = slices.Insert(f.Nearby, 0, in.show(need.Provider.Real)+" is loaded, but lacks them")
 		f.Fix = fmt.Sprintf("use a release of %s at least as new as the one that it was built with", need.Name)
 	case len(flags) > 0:
-		f.Fix = fmt.Sprintf("link %s with %s", path.Base(f.File), strings.Join(flags, " "))
+		if f.Fix = fmt.Sprintf("link %s with %s", path.Base(f.File), strings.Join(flags, " ")); in.lacksHost(l) {
+			f.Fix += orHost
+		}
 	case l.Kind == elffile.Library && l.Parent == nil:
-		f.Fix = "link it with the library that defines them; if it is a plugin, name its program with --plugin-host"
+		f.Fix = "link it with the library that defines them" + orHost
 	default:
 		f.Fix = "use the libraries that it was built with, or link it with the one that defines them"
 	}

@@ -29,9 +29,12 @@ func (in *inspection) checkVersions(l *loader.Loaded, binding *loader.Binding) m
 		}
 		missing[version.Name] = true
 		if version.Provider == nil {
+			fix := "a tool renamed the library but not its version records; `bundle patch --replace-needed` on the original does both"
+			if strings.Contains(version.File, "$") {
+				fix = "the loader expands no token in version records; use a plain soname, and put the token in the search path"
+			}
 			in.report(l, sighting{code: code.BadLibrary, key: l.Real, severity: Error, library: version.File, word: says(
-				fmt.Sprintf("%s wants versions from %s, which it does not load, so the loader aborts", in.label(l), version.File),
-				"a tool renamed the library but not its version records; `bundle patch --replace-needed` on the original does both")})
+				fmt.Sprintf("%s wants versions from %s, and loads nothing by that name, so the loader aborts", in.label(l), version.File), fix)})
 		} else {
 			in.tooOld(l, version.Provider, version.File, version.Name)
 		}

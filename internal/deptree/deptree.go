@@ -3,6 +3,7 @@
 package deptree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,13 +67,22 @@ func Build(ctx context.Context, name, targetName string) (roots []*Node, err err
 
 func loadAll(mount *subject.Mount, members []*subject.Member) (roots []*Node) {
 	loaded := map[*loader.Object]bool{}
-	slices.SortStableFunc(members, func(a, b *subject.Member) int { return int(a.Kind) - int(b.Kind) })
+	// A library that another one names may load only through that one, so it comes last.
+	named := map[string]int{}
+	for _, m := range members {
+		for _, name := range m.Needed {
+			named[name] = 1
+		}
+	}
+	slices.SortStableFunc(members, func(a, b *subject.Member) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), named[a.Soname]-named[b.Soname])
+	})
 	for _, m := range members {
 		root := &Node{Name: mount.Label(m.Name), Path: mount.Label(m.Name)}
 		switch {
 		case m.Kind == elffile.Static:
 			root.Via = "statically linked"
-		case m.Kind == elffile.Library && loaded[m.Object]:
+		case m.Outside && !mount.InPlace, m.Kind == elffile.Library && loaded[m.Object]:
 			continue
 		default:
 			p := mount.System.Load(mount.Path(m.Name), m.Object, m.Secure)

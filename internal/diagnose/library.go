@@ -176,8 +176,16 @@ func (d *Doctor) Fix(a Advice, by, name string) string {
 		return fmt.Sprintf("install the release that has %s, or rebuild against %s", name, a.Other)
 	case a.BuildDir != "":
 		return "run `bundle pack` on the build directory, where the library still exists, and ship the result"
-	case rule.Deb != "" && !rule.Versioned:
+	case rule.Deb != "" && !rule.Versioned && rule.Kind != rules.Libc:
 		return fmt.Sprintf("install %s (on Debian and Ubuntu: apt install %s)", name, strings.Fields(rule.Deb)[0])
 	}
-	return fmt.Sprintf("install the package that has %s, or ship it with `bundle pack --vendor %s`", name, text.ShellWord(name))
+	return "install the package that has " + name + OrShip(name)
+}
+
+// OrShip returns a clause that offers to vendor a library, if that is allowed.
+func OrShip(name string) string {
+	if kind := rules.For(name).Kind; kind == rules.Libc || kind == rules.Driver {
+		return ""
+	}
+	return fmt.Sprintf(", or ship it with `bundle pack --vendor %s`", text.ShellWord(name))
 }

@@ -34,13 +34,9 @@ func (d *Doctor) Suppliers(ctx context.Context, names []string) ([]*Supplier, er
 			wanted[name], keys = true, append(keys, elffile.NewKey(name))
 		}
 	}
-	dirs := d.systemDirs()
-	for _, dir := range append(d.System.Glob("/usr/lib/gcc/"+d.Setup.Arch.Triplet+"/*"), "/usr/local/lib") {
-		dirs = append(dirs, d.System.Sysroot+dir)
-	}
 	var entries []vfs.Entry
 	byID := map[vfs.ID]*Supplier{}
-	for _, file := range d.filesIn(dirs) {
+	for _, file := range d.filesIn(append(d.systemDirs(), d.linkerDirs()...)) {
 		base := path.Base(file)
 		entry, err := d.System.Root.Resolve(file)
 		if err != nil || !entry.Info.Mode().IsRegular() || !strings.Contains(base, ".so") && path.Ext(base) != ".a" {
@@ -118,14 +114,15 @@ func (d *Doctor) Cover(suppliers []*Supplier, names []string) (lines, flags []st
 		if len(bestNames) == len(names) && len(names) > 1 {
 			what = "these"
 		}
-		lines, flags = append(lines, fmt.Sprintf("%s defines %s", d.Show(best.Path), what)), append(flags, d.flag(best))
+		lines, flags = append(lines, fmt.Sprintf("%s defines %s", d.Show(best.Path), what)), d.appendFlags(flags, best)
 		left = slices.DeleteFunc(left, func(name string) bool { return best.Defines[name] })
 	}
 	return lines, flags
 }
 
 // before prefers what can be linked by name, then a shared library to its
-// static twin, then the smaller: a large one has likely swallowed the other.
+// static twin, then a library to its variants such as libexpatw, then the
+// smaller: a large one has likely swallowed the other.
 func (s *Supplier) before(other *Supplier) bool {
 	if (s.linkName == "") != (other.linkName == "") {
 		return s.linkName != ""
@@ -133,12 +130,25 @@ func (s *Supplier) before(other *Supplier) bool {
 	if s.linkName == other.linkName && path.Ext(s.Path) != path.Ext(other.Path) {
 		return path.Ext(s.Path) != ".a"
 	}
+	if a, b := s.linkName, other.linkName; a != b && (strings.HasPrefix(a, b) || strings.HasPrefix(b, a)) {
+		return len(a) < len(b)
+	}
 	return cmp.Or(cmp.Compare(s.size, other.size), cmp.Compare(len(s.Path), len(other.Path))) < 0
 }
 
-func (d *Doctor) flag(s *Supplier) string {
-	if s.linkName == "" {
-		return text.ShellWord(d.Show(s.Path))
+func (d *Doctor) appendFlags(flags []string, s *Supplier) []string {
+	dir := path.Dir(s.Path)
+	isSearched := slices.ContainsFunc(d.linkerDirs(), func(known string) bool { return d.System.Root.Real(known) == dir })
+	if flag := text.ShellWord("-L" + path.Dir(d.Show(s.Path))); !isSearched && !slices.Contains(flags, flag) {
+		flags = append(flags, flag)
 	}
-	return text.ShellWord("-l" + s.linkName)
+	return append(flags, text.ShellWord("-l"+cmp.Or(s.linkName, ":"+path.Base(s.Path))))
+}
+
+// linkerDirs lists where the linker looks by itself.
+func (d *Doctor) linkerDirs() (dirs []string) {
+	for _, dir := range slices.Concat(d.Setup.Dirs, d.System.Glob("/usr/lib/gcc/"+d.Setup.Arch.Triplet+"/*"), []string{"/usr/local/lib"}) {
+		dirs = append(dirs, d.System.Sysroot+dir)
+	}
+	return dirs
 }

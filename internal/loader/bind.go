@@ -73,7 +73,7 @@ func (p *Process) Bind(l *Loaded) Binding {
 
 func (p *Process) checkVersions(l *Loaded, b *Binding) {
 	for _, need := range l.Versions.Needs {
-		provider := p.byName[need.File]
+		provider := p.knownAs(l, need.File)
 		absent := slices.ContainsFunc(l.Needs, func(n Need) bool { return n.Name == need.File && n.Provider == nil })
 		switch {
 		case provider == nil && absent:
@@ -90,6 +90,20 @@ func (p *Process) checkVersions(l *Loaded, b *Binding) {
 			}
 		}
 	}
+}
+
+// knownAs returns the object that a version record names. Unlike a needed name,
+// that is not expanded, and a soname counts only once someone has asked for it.
+func (p *Process) knownAs(by *Loaded, name string) *Loaded {
+	provider := p.byName[name]
+	if provider == nil || provider.Path == name || provider == p.Interpreter.Provider {
+		return provider
+	}
+	asksForIt := func(l *Loaded) bool { return slices.Contains(l.Needed, name) }
+	if expanded, _ := p.expand(by, name); expanded == name && (asksForIt(by) || slices.ContainsFunc(p.Scope, asksForIt)) {
+		return provider
+	}
+	return nil
 }
 
 // boundTo returns l's imports that name file in their version and bind to provider.

@@ -46,18 +46,20 @@ func parseCache(data []byte, a *arch.Arch) []cacheEntry {
 	if size < 48 || !bytes.HasPrefix(data, []byte(newCacheMagic)) {
 		return nil
 	}
+	// The byte order is 2 for little and 3 for big, or 0 if it was not recorded.
+	isForeign := data[28] != 0 && data[28]&3 != byte(a.Data)+1
 	end := 48 + 24*uint64(order.Uint32(data[20:]))
-	if end > size {
+	if end > size || isForeign {
 		return nil
 	}
 	return cacheEntries(data[48:end], 24, string(data), order, a)
 }
 
 func cacheEntries(table []byte, entrySize int, text string, order binary.ByteOrder, a *arch.Arch) []cacheEntry {
-	stringAt := func(field []byte) string {
-		const longestPath = 4096
+	const longestName, longestPath = 256, 4096
+	stringAt := func(field []byte, longest int) string {
 		tail := text[min(uint64(order.Uint32(field)), uint64(len(text))):]
-		s, _, _ := strings.Cut(tail[:min(len(tail), longestPath)], "\x00")
+		s, _, _ := strings.Cut(tail[:min(len(tail), longest)], "\x00")
 		return s
 	}
 	var entries []cacheEntry
@@ -65,7 +67,7 @@ func cacheEntries(table []byte, entrySize int, text string, order binary.ByteOrd
 		const plainELF = 1 // a library that ldconfig could not tie to a libc
 		if flags := order.Uint32(table); flags == a.CacheFlags || flags == plainELF && a.Machine == elf.EM_386 {
 			needsHwcap := entrySize == 24 && order.Uint64(table[16:]) != 0
-			entries = append(entries, cacheEntry{stringAt(table[4:]), stringAt(table[8:]), needsHwcap})
+			entries = append(entries, cacheEntry{stringAt(table[4:], longestName), stringAt(table[8:], longestPath), needsHwcap})
 		}
 	}
 	return entries
@@ -79,7 +81,8 @@ func (s *Setup) indexCache(entries []cacheEntry) map[string]string {
 	for _, entry := range entries {
 		rank := 0
 		if entry.needsHwcap {
-			if rank = s.rankSubdir(path.Dir(entry.path)); rank == 0 {
+			dir, _ := path.Split(entry.path)
+			if rank = s.rankSubdir(dir); rank == 0 {
 				continue
 			}
 		}
@@ -96,7 +99,7 @@ func (s *Setup) indexCache(entries []cacheEntry) map[string]string {
 
 func (s *Setup) rankSubdir(dir string) int {
 	for i, subdir := range s.subdirs {
-		if strings.HasSuffix(dir, "/"+subdir) {
+		if strings.HasSuffix(dir, "/"+subdir+"/") {
 			return len(s.subdirs) - i
 		}
 	}
@@ -106,11 +109,13 @@ func (s *Setup) rankSubdir(dir string) int {
 // cacheKey drops leading zeros from numbers, as the cache compares runs of
 // digits by their value.
 func cacheKey(name string) string {
-	isDigit := func(i int) bool { return i >= 0 && i < len(name) && '0' <= name[i] && name[i] <= '9' }
-	for i := 0; i < len(name); i++ {
-		for name[i] == '0' && !isDigit(i-1) && isDigit(i+1) {
-			name = name[:i] + name[i+1:]
+	isDigit := func(c byte) bool { return '0' <= c && c <= '9' }
+	key := make([]byte, 0, len(name))
+	for i := range len(name) {
+		leads := len(key) == 0 || !isDigit(key[len(key)-1])
+		if name[i] != '0' || !leads || i+1 == len(name) || !isDigit(name[i+1]) {
+			key = append(key, name[i])
 		}
 	}
-	return name
+	return string(key)
 }

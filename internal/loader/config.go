@@ -47,7 +47,15 @@ func (p *Process) libraryPath() []string {
 // ConfiguredDirs lists the directories that ldconfig indexes. The loader itself
 // never reads this configuration.
 func (s *System) ConfiguredDirs() []string {
-	s.confOnce.Do(func() { s.readConf("/etc/ld.so.conf", map[string]bool{}) })
+	s.confOnce.Do(func() {
+		s.readConf("/etc/ld.so.conf", map[string]bool{})
+		seen := map[string]bool{}
+		s.confDirs = slices.DeleteFunc(s.confDirs, func(dir string) bool {
+			repeated := seen[dir]
+			seen[dir] = true
+			return repeated
+		})
+	})
 	return s.confDirs
 }
 
@@ -68,7 +76,7 @@ func (s *System) readConf(name string, seen map[string]bool) {
 					s.readConf(file, seen)
 				}
 			}
-		} else if dir := path.Clean(line); path.IsAbs(dir) && !slices.Contains(s.confDirs, dir) {
+		} else if dir := path.Clean(line); path.IsAbs(dir) {
 			s.confDirs = append(s.confDirs, dir)
 		}
 	}
@@ -76,6 +84,7 @@ func (s *System) readConf(name string, seen map[string]bool) {
 
 // Glob returns the system's paths that match an absolute pattern.
 func (s *System) Glob(pattern string) []string {
+	const mostMatches = 1 << 14 // links that lead back up would multiply them without end
 	matches := []string{""}
 	for part := range strings.SplitSeq(pattern[1:], "/") {
 		var next []string
@@ -90,7 +99,7 @@ func (s *System) Glob(pattern string) []string {
 				}
 			}
 		}
-		matches = next
+		matches = next[:min(len(next), mostMatches)]
 	}
 	return slices.DeleteFunc(matches, func(name string) bool { return s.Root.Real(s.Sysroot+name) == "" })
 }

@@ -71,9 +71,29 @@ func (l *Loaded) Chain() []*Loaded {
 // Load starts a program, or loads a library as a plain C program's dlopen
 // would. The object must be a dynamic one of a supported architecture.
 func (s *System) Load(name string, object *Object, secure bool) *Process {
+	if arch.UsesMusl(&object.Linkage) {
+		return s.load(name, object, secure, Musl)
+	}
+	p := s.load(name, object, secure, Glibc)
+	if object.Kind == elffile.Library && !slices.Contains(object.Needed, glibcName) && p.belongsWithMusl() {
+		return s.load(name, object, secure, Musl)
+	}
+	return p
+}
+
+const glibcName = "libc.so.6"
+
+// belongsWithMusl settles the case of a library that names no C library: it
+// goes by what the library loads, or else by which loader the system has.
+func (p *Process) belongsWithMusl() bool {
+	return slices.ContainsFunc(p.Scope, func(l *Loaded) bool { return arch.UsesMusl(&l.Linkage) }) ||
+		p.Interpreter.Provider == nil && p.System.Root.Real(p.System.Sysroot+p.Arch.MuslInterpreter()) != ""
+}
+
+func (s *System) load(name string, object *Object, secure bool, libc Libc) *Process {
 	main := &Loaded{Object: object, Path: name, Real: s.Root.Real(name), origin: path.Dir(name)}
 	p := &Process{System: s, Secure: secure, byName: map[string]*Loaded{}, byObject: map[*Object]*Loaded{}, inScope: map[*Loaded]bool{}}
-	p.start(main)
+	p.start(main, libc)
 	p.register(main)
 	p.enter(main)
 
@@ -124,15 +144,14 @@ func (p *Process) loadFrom(first int) {
 }
 
 // start finds the interpreter, which counts as loaded before anything else.
-func (p *Process) start(main *Loaded) {
+func (p *Process) start(main *Loaded, libc Libc) {
 	s := p.System
-	key := setupKey{libc: Glibc, arch: arch.Of(&main.Header)}
-	if arch.UsesMusl(&main.Linkage) {
-		key.libc = Musl
-	}
-	name := main.Interp
-	if main.Kind != elffile.Program || name == "" {
-		name = key.arch.StandardInterpreter(&main.Linkage)
+	key := setupKey{libc: libc, arch: arch.Of(&main.Header)}
+	name := key.arch.Interpreter
+	if main.Kind == elffile.Program && main.Interp != "" {
+		name = main.Interp
+	} else if libc == Musl {
+		name = key.arch.MuslInterpreter()
 	}
 	key.interpreter = s.inSysroot(s.absolute(name))
 	if s.Redirect != nil {
@@ -152,9 +171,8 @@ func (p *Process) start(main *Loaded) {
 // addLibc puts libc in the scope of a library that does not ask for it: any
 // program that loads the library will have it.
 func (p *Process) addLibc(main *Loaded) {
-	const libc = "libc.so.6"
-	if p.byName[libc] == nil {
-		p.require(main, libc, true)
+	if p.byName[glibcName] == nil {
+		p.require(main, glibcName, true)
 		main.Needs = main.Needs[:len(main.Needs)-1]
 	}
 }
@@ -219,7 +237,11 @@ func (p *Process) admit(by *Loaded, name string, found *Search) *Loaded {
 		}
 		p.register(l)
 	}
-	p.alias(name, l)
+	if p.Libc == Glibc {
+		p.alias(name, l)
+	} else if !strings.Contains(name, "/") {
+		p.alias(path.Base(l.Path), l) // musl remembers one name for each file
+	}
 	return l
 }
 

@@ -2,10 +2,12 @@ package loader
 
 import (
 	"debug/elf"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // Via is the stage of the search at which a library was found.
@@ -189,7 +191,10 @@ func (p *Process) searchList(s *Search, name string, via Via, owner *Loaded, ent
 func (p *Process) variantsOf(dir string) []string {
 	dirs, _ := p.variants.Get(dir, func() (dirs []string, _ error) {
 		root := p.System.Root
-		if entry, err := root.Resolve(dir); dir == "" || err != nil || !entry.Info.IsDir() {
+		switch entry, err := root.Resolve(dir); {
+		case p.Libc == Musl && errors.Is(err, syscall.ELOOP):
+			return []string{dir}, nil // musl gives up there, and glibc passes on
+		case dir == "" || err != nil || !entry.Info.IsDir():
 			return nil, nil
 		}
 		for _, subdir := range p.subdirs {

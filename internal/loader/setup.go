@@ -27,7 +27,7 @@ const (
 
 const (
 	maxLoaderSize = 16 << 20
-	maxConfigSize = 64 << 20
+	maxConfigSize = 16 << 20
 )
 
 // Build is what was fixed when a loader was compiled or installed.
@@ -35,7 +35,14 @@ type Build struct {
 	Libc    Libc     `json:"libc"`
 	Version string   `json:"version,omitempty"`
 	Dirs    []string `json:"dirs"` // searched last
+	// Cache is set for a glibc that was built for a prefix of its own.
+	Cache string `json:"cache,omitempty"`
 }
+
+const standardCache = "/etc/ld.so.cache"
+
+// CacheFile is where a glibc loader looks for its cache.
+func (b *Build) CacheFile() string { return cmp.Or(b.Cache, standardCache) }
 
 // AtLeast reports whether the loader is of a release or later. Loaders that do
 // not state their version are older than any that behave differently.
@@ -70,7 +77,7 @@ func (s *System) setup(key setupKey) *Setup {
 			setup.preload = append(setup.preload, SplitPreload(line)...)
 		}
 		s.chooseSubdirs(setup)
-		data, _ := s.Root.ReadFile(s.Sysroot+"/etc/ld.so.cache", maxConfigSize)
+		data, _ := s.Root.ReadFile(s.Sysroot+setup.CacheFile(), maxConfigSize)
 		setup.cache = setup.indexCache(parseCache(data, key.arch))
 		return setup, nil
 	})
@@ -85,6 +92,9 @@ func (s *System) SetupOf(interpreter string, libc Libc, a *arch.Arch) *Setup {
 // CachedPaths lists the files that ld.so.cache leads to.
 func (s *Setup) CachedPaths() []string { return slices.Sorted(maps.Values(s.cache)) }
 
+// Preloads lists the libraries of ld.so.preload.
+func (s *Setup) Preloads() []string { return s.preload }
+
 // Subdirs lists the subdirectories that the loader tries in each directory.
 func (s *Setup) Subdirs() []string { return s.subdirs }
 
@@ -96,14 +106,25 @@ func (s *System) readBuild(key setupKey) Build {
 	}
 	image, _ := s.Root.ReadFile(key.interpreter, maxLoaderSize)
 	if key.libc == Musl {
-		return Build{Musl, muslVersion(image), s.muslDirs(key)}
+		return Build{Libc: Musl, Version: muslVersion(image), Dirs: s.muslDirs(key)}
 	}
+	build := Build{Libc: Glibc, Version: glibcVersion(image), Dirs: glibcDirs(image, key.arch), Cache: privateCache(image)}
 	// Before 2.34 the loader's real name was ld-VERSION.so.
 	named, _ := strings.CutPrefix(strings.TrimSuffix(path.Base(s.Root.Real(key.interpreter)), ".so"), "ld-2.")
-	if version := glibcVersion(image); version != "" || strings.Trim(named, "0123456789") != "" {
-		return Build{Glibc, version, glibcDirs(image, key.arch)}
+	if build.Version == "" && strings.Trim(named, "0123456789") == "" {
+		build.Version = "2." + named
 	}
-	return Build{Glibc, "2." + named, glibcDirs(image, key.arch)}
+	return build
+}
+
+// privateCache returns the path of the loader's cache, unless it is the standard one.
+func privateCache(image []byte) string {
+	const name = "/ld.so.cache"
+	before, _, found := bytes.Cut(image, []byte(name+"\x00"))
+	if file := string(before[bytes.LastIndexByte(before, 0)+1:]) + name; found && path.IsAbs(file) && file != standardCache {
+		return file
+	}
+	return ""
 }
 
 // glibcVersion reads the banner that ld.so has had since 2.33.

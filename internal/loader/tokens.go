@@ -36,7 +36,8 @@ func (p *Process) expand(owner *Loaded, text string) (expanded string, origins i
 	}
 	var out strings.Builder
 	for text != "" {
-		if rest, ok := CutOrigin(text); ok {
+		// musl does not look at what follows the name.
+		if rest, ok := CutOrigin(text); ok || p.Libc == Musl && rest != text {
 			out.WriteString(owner.origin)
 			text, origins = rest, origins+1
 		} else if rest, ok := cutToken(text, "LIB"); ok && p.Libc == Glibc {
@@ -77,7 +78,7 @@ func (p *Process) expandEntry(via Via, owner *Loaded, entry string, list []strin
 		dir, origins = p.expand(owner, entry)
 	}
 	switch {
-	case p.Secure && (via == ViaLibraryPath || origins > 0 && !p.trustsOrigin(owner, entry, dir, origins)):
+	case p.Secure && (via == ViaLibraryPath || !p.trusts(step, dir, origins, list)):
 		step.Note = SecureNote
 	case p.Libc == Musl && entry == "":
 		step.Note = "ignored by musl"
@@ -91,14 +92,17 @@ func (p *Process) expandEntry(via Via, owner *Loaded, entry string, list []strin
 	return step
 }
 
-// trustsOrigin applies the rules for $ORIGIN in a privileged process, where a
+// trusts applies the rules for $ORIGIN in a privileged process, where a
 // hard link to the program could otherwise choose its libraries.
-func (p *Process) trustsOrigin(owner *Loaded, entry, dir string, origins int) bool {
-	isProgram := owner == p.Main() && owner.Kind == elffile.Program
-	if p.Libc == Musl {
-		return !isProgram
+func (p *Process) trusts(step Step, dir string, origins int, list []string) bool {
+	isProgram := step.Owner == p.Main() && step.Owner.Kind == elffile.Program
+	if p.Libc == Musl { // one token voids the program's whole list
+		return !isProgram || !slices.ContainsFunc(list, func(entry string) bool { return strings.Contains(entry, "$") })
 	}
-	rest, leading := CutOrigin(entry)
+	if origins == 0 {
+		return true
+	}
+	rest, leading := CutOrigin(step.Entry)
 	if !leading || origins > 1 || rest != "" && rest[0] != '/' {
 		return false
 	}

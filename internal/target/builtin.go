@@ -35,6 +35,8 @@ type Builtin struct {
 	ISALevel        int  `yaml:"isa_level"`
 	Arm64PageSize   int  `yaml:"arm64_page_size"`
 	Deb, RPM        []archive.Compression
+	// Optional lists the parts of glibc that a minimal installation lacks.
+	Optional []string
 }
 
 // Builtins lists the built-in targets.
@@ -77,10 +79,11 @@ func (b *Builtin) Ceiling(a *arch.Arch, family string) string {
 // target's ceilings.
 func (b *Builtin) Defines(a *arch.Arch, node string) bool {
 	family, number := rules.SplitNode(node)
-	if strings.HasPrefix(node, "GLIBC_ABI_") {
-		if family, number = "GLIBC", rules.Release(node); number == "" {
-			return false
-		}
+	switch release := rules.Release(node); {
+	case strings.HasPrefix(node, "GLIBC_ABI_"):
+		return release != "" && rules.CompareNumbers(release, b.Ceiling(a, "GLIBC")) <= 0
+	case strings.HasPrefix(node, "CXXABI_") && family != "CXXABI": // outside the numbered series
+		return rules.CompareNumbers(release, rules.Release("CXXABI_"+b.Ceiling(a, "CXXABI"))) <= 0
 	}
 	ceiling := b.Ceiling(a, family)
 	return ceiling == "" || rules.CompareNumbers(number, ceiling) <= 0
@@ -117,17 +120,48 @@ func (b *Builtin) view(a *arch.Arch) (*View, error) {
 func (b *Builtin) cutDown(p *Profile, a *arch.Arch) {
 	tooNew := func(node string) bool { return !b.Defines(a, node) }
 	for name, l := range p.Libraries {
-		if len(l.Defines) > 0 && tooNew(l.Defines[0]) {
-			delete(p.Libraries, name) // it did not exist yet
+		if len(l.Defines) > 0 && tooNew(l.Defines[0]) || slices.Contains(b.Optional, l.Soname) {
+			delete(p.Libraries, name)
 		}
+		// glibc 2.31 retired the functions that -ffast-math used to call.
+		l.Exports = exportsBefore(l, tooNew, tooNew("GLIBC_2.31"))
 		l.Defines = slices.DeleteFunc(l.Defines, tooNew)
-		l.Exports = slices.DeleteFunc(l.Exports, func(s Symbols) bool { return tooNew(s.Version) })
 		// What these libraries need of each other is the newer system's affair.
 		l.Needs, l.Imports, l.Package, l.PackageVersion = nil, nil, "", ""
 		if l.Loader != nil {
 			l.Loader.Version = b.Ceilings["GLIBC"]
 		}
 	}
+}
+
+// exportsBefore drops the symbols of versions that are too new. Where that was a
+// name's default version, the newest one left is the default again.
+func exportsBefore(l *Library, tooNew func(node string) bool, hasFinite bool) (kept []Symbols) {
+	slices.SortStableFunc(l.Exports, func(a, b Symbols) int {
+		return slices.Index(l.Defines, b.Version) - slices.Index(l.Defines, a.Version)
+	})
+	lostDefault := map[string]bool{}
+	for _, set := range l.Exports {
+		var same, restored []string
+		isCut := tooNew(set.Version)
+		for name := range strings.SplitSeq(set.Names, "\n") {
+			switch {
+			case isCut:
+				lostDefault[name] = lostDefault[name] || !set.Hidden
+			case set.Hidden && (lostDefault[name] || hasFinite && strings.HasSuffix(name, "_finite")):
+				restored, lostDefault[name] = append(restored, name), false
+			default:
+				same = append(same, name)
+			}
+		}
+		if len(same) > 0 {
+			kept = append(kept, Symbols{set.traits, strings.Join(same, "\n")})
+		}
+		if set.Hidden = false; len(restored) > 0 {
+			kept = append(kept, Symbols{set.traits, strings.Join(restored, "\n")})
+		}
+	}
+	return kept
 }
 
 // moveToLib64 turns Debian's multiarch layout into Red Hat's.

@@ -97,10 +97,21 @@ func (c *capture) addSearchedDirs() {
 	if conf := c.system.ConfiguredDirs(); len(conf) > 0 {
 		c.Files["/etc/ld.so.conf"] = []byte(strings.Join(conf, "\n") + "\n")
 	}
-	for _, name := range []string{"/etc/ld.so.cache", "/etc/ld.so.preload"} {
-		if data, err := c.system.Root.ReadFile(name, maxProfileSize/8); err == nil && !c.PlatformOnly {
-			c.Files[name] = data
+	for _, setup := range c.setups {
+		c.addConfig(setup.CacheFile())
+		c.addConfig("/etc/ld.so.preload")
+		for _, name := range setup.Preloads() {
+			if path.IsAbs(name) && !c.PlatformOnly {
+				c.addFile(name)
+			}
 		}
+	}
+}
+
+func (c *capture) addConfig(name string) {
+	if data, err := c.system.Root.ReadFile(name, maxProfileSize/16); err == nil && !c.PlatformOnly {
+		entry, _ := c.follow(name)
+		c.Files[entry.Path] = data
 	}
 }
 
@@ -176,11 +187,19 @@ func (c *capture) readPending(ctx context.Context) error {
 		if setup := c.setups[name]; setup != nil {
 			library.Loader = &setup.Build
 		}
-		for _, entry := range slices.Concat(library.RPath, library.RunPath) {
+		anchored := func(entry string) string {
 			if rest, ok := loader.CutOrigin(entry); ok {
-				entry = path.Dir(name) + rest
+				return path.Dir(name) + rest
 			}
-			c.addDir(entry)
+			return entry
+		}
+		for _, entry := range slices.Concat(library.RPath, library.RunPath) {
+			c.addDir(anchored(entry))
+		}
+		for _, needed := range library.Needed {
+			if file := anchored(needed); path.IsAbs(file) {
+				c.addFile(file)
+			}
 		}
 	}
 	return err

@@ -156,7 +156,7 @@ func (l *Library) indexExports() map[string][]elffile.Definition {
 		only := []elffile.Definition{{Version: set.Version, Oldest: oldest, Hidden: set.Hidden, Indirect: set.Indirect}}
 		for name := range strings.SplitSeq(set.Names, "\n") {
 			if earlier := index[name]; earlier != nil {
-				index[name] = slices.Concat(earlier, only)
+				index[name] = append(earlier, only...) // copies the shared one, which is full
 			} else {
 				index[name] = only
 			}

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
@@ -26,7 +27,10 @@ import (
 const (
 	profileFormat  = "bundle-profile"
 	profileSchema  = 1
-	maxProfileSize = 1 << 30 // of JSON; a desktop with 2,000 libraries has a tenth of that
+	maxProfileSize = 1 << 30 // of JSON; a system with 600 libraries has 16 MB
+	// Symbol names compress about tenfold, so what shrinks much further is no profile.
+	maxExpansion, expansionAllowance = 50, 1 << 20
+	maxPathLength                    = 4096
 )
 
 // ErrNotProfile is returned by [ReadProfile] for a file of another kind.
@@ -63,7 +67,8 @@ func ReadProfile(ctx context.Context, name string) (*Profile, error) {
 
 func decodeProfile(ctx context.Context, r io.Reader) (*Profile, error) {
 	const headSize = 4096
-	stream := bufio.NewReaderSize(r, headSize)
+	guard := &expansionGuard{stored: &io.LimitedReader{R: r, N: maxProfileSize + 1}}
+	stream := bufio.NewReaderSize(guard.stored, headSize)
 	if magic, _ := stream.Peek(4); string(magic) == "\x28\xb5\x2f\xfd" {
 		decoder, err := zstd.NewReader(stream, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
 		if err != nil {
@@ -76,40 +81,55 @@ func decodeProfile(ctx context.Context, r io.Reader) (*Profile, error) {
 	if !bytes.HasPrefix(bytes.TrimSpace(head), []byte("{")) || bytes.ContainsRune(head, 0) {
 		return nil, ErrNotProfile
 	}
-	data, err := io.ReadAll(io.LimitReader(stream, maxProfileSize+1))
-	switch {
-	case err != nil:
+	if _, err := io.Copy(guard, stream); err != nil {
 		return nil, fmt.Errorf("the profile is damaged: %w", err)
-	case len(data) > maxProfileSize:
-		return nil, fmt.Errorf("larger than the limit of %d MiB for an unpacked profile", maxProfileSize>>20)
 	}
 	p := new(Profile)
-	switch err := json.Unmarshal(data, p); {
+	switch err := json.Unmarshal(guard.unpacked, p); {
+	case p.Format != profileFormat && (err == nil || json.Valid(guard.unpacked)):
+		return nil, ErrNotProfile
 	case p.Schema > profileSchema:
 		return nil, fmt.Errorf("its schema is %d, and this release reads up to %d; upgrade bundle", p.Schema, profileSchema)
 	case err != nil:
 		return nil, fmt.Errorf("the profile is damaged: %w", err)
-	case p.Format != profileFormat:
-		return nil, ErrNotProfile
 	}
 	return p, errors.Join(p.validate(), context.Cause(ctx))
 }
 
+// An expansionGuard collects what is unpacked, while that stays in proportion
+// to what has been read.
+type expansionGuard struct {
+	stored   *io.LimitedReader
+	unpacked []byte
+}
+
+func (g *expansionGuard) Write(data []byte) (int, error) {
+	switch size, read := int64(len(g.unpacked)+len(data)), maxProfileSize+1-g.stored.N; {
+	case size > maxProfileSize:
+		return 0, fmt.Errorf("it unpacks to more than the limit of %d MiB", maxProfileSize>>20)
+	case size > maxExpansion*read+expansionAllowance:
+		return 0, fmt.Errorf("it unpacks to more than the limit of %d times its size", maxExpansion)
+	}
+	g.unpacked = append(g.unpacked, data...)
+	return len(data), nil
+}
+
 func (p *Profile) validate() error {
 	for _, name := range slices.Concat(p.Dirs, slices.Collect(maps.Keys(p.Links)), slices.Collect(maps.Keys(p.Files)), slices.Collect(maps.Keys(p.Libraries))) {
-		if !path.IsAbs(name) || path.Clean(name) != name {
-			return fmt.Errorf("the profile is damaged: %q is not a clean absolute path", name)
+		if !path.IsAbs(name) || path.Clean(name) != name || len(name) >= maxPathLength {
+			return fmt.Errorf("the profile is damaged: %.200q is not a clean absolute path", name)
 		}
 	}
 	for name, library := range p.Libraries {
 		switch {
 		case library == nil || arch.Named(library.Arch) == nil:
 			return fmt.Errorf("the profile is damaged: %s has no known architecture", name)
-		case library.Loader != nil && library.Loader.Libc == loader.Glibc && len(library.Loader.Dirs) == 0:
-			return fmt.Errorf("the profile is damaged: the loader %s has no default directories", name)
+		case library.Loader == nil || library.Loader.Libc == loader.Musl:
+		case library.Loader.Libc != loader.Glibc || len(library.Loader.Dirs) == 0:
+			return fmt.Errorf("the profile is damaged: the loader %s is neither musl nor a glibc with default directories", name)
 		}
 	}
-	if m := p.Machine; m != nil && (m.PageSize&(m.PageSize-1) != 0 || m.ISALevel > 9 || len(m.Hwcaps) > 4 || len(m.Platform) > 32) {
+	if m := p.Machine; m != nil && (m.PageSize&(m.PageSize-1) != 0 || m.ISALevel > 9 || len(m.Hwcaps) > 4 || len(strings.Fields(m.Platform)) > 1) {
 		return errors.New("the profile is damaged: no such machine exists")
 	}
 	return nil

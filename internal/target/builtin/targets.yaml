@@ -3,6 +3,7 @@
 # Ceilings of distributions are those measured by the pep600_compliance project
 # (RHEL on its UBI images); those of manylinux are auditwheel's policy.
 # "deb" and "rpm" list the compression that the package manager reads.
+# "optional" lists the parts of glibc that are in packages of their own.
 
 - name: debian:11
   summary: Debian 11 (bullseye)
@@ -48,6 +49,7 @@
   ceilings: {GLIBC: "2.28", GLIBCXX: 3.4.25, CXXABI: 1.3.11, GCC: 7.0.0}
   lib64: true
   arm64_page_size: 65536
+  optional: &split [libnsl.so.1, libnss_db.so.2, libnss_hesiod.so.2]
   rpm: *all
 
 - name: rhel:9
@@ -57,6 +59,7 @@
   arm64: *gcc11
   lib64: true
   isa_level: 2
+  optional: *split
   rpm: *all
 
 - name: rhel:10
@@ -65,6 +68,7 @@
   ceilings: *glibc239
   lib64: true
   isa_level: 3
+  optional: [libnsl.so.1, libnss_db.so.2, libnss_hesiod.so.2, libc_malloc_debug.so.0]
   rpm: *all
 
 - name: manylinux_2_17
