@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/bundle/bundle/internal/arch"
 	"github.com/bundle/bundle/internal/archive"
@@ -59,13 +60,21 @@ func (l *Library) read(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	seen := map[archive.Member]bool{}
 	for _, member := range members {
+		if seen[member] {
+			continue // a thin archive can name one file any number of times
+		}
+		seen[member] = true
 		if err := errors.Join(context.Cause(ctx), l.readMember(file, member)); err != nil {
 			return fmt.Errorf("member %s: %w", member.Name, err)
 		}
 	}
 	if l.Arch == nil {
 		return errors.New("it holds no object with machine code for a supported architecture, so there is nothing to check")
+	}
+	if len(l.Opaque) == 0 {
+		return nil
 	}
 	// The index also lists what the opaque members define.
 	index, err := archive.ArIndex(file, info.Size())
@@ -91,12 +100,16 @@ func (l *Library) readMember(file io.ReaderAt, member archive.Member) error {
 			return err
 		}
 		defer external.Close()
-		file = external
+		// The size in the archive is that of when it was made.
+		if file = external; member.Offset == 0 {
+			member.Size = entry.Info.Size()
+		}
+		member.Size = min(member.Size, entry.Info.Size())
 	}
 	return l.readObject(io.NewSectionReader(file, member.Offset, member.Size), member.Name)
 }
 
-func (l *Library) readObject(r io.ReaderAt, member string) error {
+func (l *Library) readObject(r *io.SectionReader, member string) error {
 	header, err := elffile.ReadHeader(r)
 	if errors.Is(err, elffile.ErrNotELF) || err == nil && arch.Of(&header) == nil {
 		l.Opaque = append(l.Opaque, member)
@@ -109,23 +122,17 @@ func (l *Library) readObject(r io.ReaderAt, member string) error {
 		return fmt.Errorf("it is for %s, and earlier members are for %s", arch.Describe(&header), l.Arch.Name)
 	}
 	l.Arch = arch.Of(&header)
-	object, err := elf.NewFile(r)
-	if err != nil {
-		return err
-	}
-	symbols, err := object.Symbols()
-	if errors.Is(err, elf.ErrNoSymbols) {
-		return nil
-	}
+	symbols, err := readGlobals(r, &elffile.File{Header: header, Size: uint64(r.Size())})
 	for _, symbol := range symbols {
-		switch bind := elf.ST_BIND(symbol.Info); {
-		case symbol.Name == "__gnu_lto_slim":
+		name, version, _ := strings.Cut(symbol.name, "@")
+		switch {
+		case name == "__gnu_lto_slim":
 			l.Opaque = append(l.Opaque, member)
-		case bind == elf.STB_LOCAL:
-		case symbol.Section != elf.SHN_UNDEF:
-			l.defined[symbol.Name] = true
-		case bind != elf.STB_WEAK && l.users[symbol.Name] == "":
-			l.users[symbol.Name] = member
+		case symbol.Shndx != elf.SHN_UNDEF:
+			// name@@V defines the plain name too, and name@V does not.
+			l.defined[name] = l.defined[name] || version == "" || version[0] == '@'
+		case elf.ST_BIND(symbol.Info) != elf.STB_WEAK && l.users[name] == "":
+			l.users[name] = member
 		}
 	}
 	return err

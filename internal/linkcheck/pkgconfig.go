@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-const maxPCSize = 1 << 20
+const maxPCSize, mostFlags = 1 << 20, 2000
 
 // A pcFile holds the fields of a pkg-config file, with variables expanded.
 type pcFile map[string]string
@@ -19,13 +19,13 @@ func readPC(file place) pcFile {
 	data, _ := file.root.ReadFile(file.path, maxPCSize)
 	fields, variables := pcFile{}, map[string]string{"pcfiledir": path.Dir(file.path)}
 	joined := strings.NewReplacer("\ufeff", "", "\\\r\n", " ", "\\\n", " ").Replace(string(data))
+	budget := maxPCSize // each variable can double the one before
 	for line := range strings.Lines(joined) {
 		line, _, _ = strings.Cut(line, "#")
 		match := pcLine.FindStringSubmatch(line)
 		if match == nil {
 			continue
 		}
-		budget := maxPCSize
 		value := os.Expand(match[3], func(name string) string {
 			if budget -= len(variables[name]); budget < 0 {
 				return ""
@@ -65,18 +65,18 @@ func (t *trial) packageFlags(name string) (flags, missing []string) {
 		dirs = append(dirs, dir.join("pkgconfig"), dir.join("../share/pkgconfig"))
 	}
 	seen := map[string]bool{}
-	for queue := []pcFile{own}; len(queue) > 0; queue = queue[1:] {
+	for queue := []pcFile{own}; len(queue) > 0 && len(flags) <= mostFlags; queue = queue[1:] {
 		flags = append(flags, queue[0].flags()...)
 		for _, required := range queue[0].requires() {
-			i := slices.IndexFunc(dirs, func(dir place) bool { return dir.join(required + ".pc").exists() })
-			switch {
-			case seen[required]:
-			case i < 0:
-				missing = append(missing, "the pkg-config package "+required)
-			default:
-				queue = append(queue, readPC(dirs[i].join(required+".pc")))
+			if seen[required] || len(missing) > mostFlags {
+				continue
 			}
 			seen[required] = true
+			if i := slices.IndexFunc(dirs, func(dir place) bool { return dir.join(required + ".pc").exists() }); i >= 0 && path.Base(required) == required {
+				queue = append(queue, readPC(dirs[i].join(required+".pc")))
+			} else {
+				missing = append(missing, "the pkg-config package "+required)
+			}
 		}
 	}
 	return flags, missing
