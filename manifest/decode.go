@@ -58,7 +58,7 @@ func (d *decoder) decode(node *yaml.Node, out reflect.Value, key string) error {
 	case node.Kind != yaml.ScalarNode:
 		return errorAt(node, "%s needs a single value; put it in quotes if it holds a colon or brackets", key)
 	}
-	if err := decodeScalar(node, out); err != nil {
+	if err := decodeScalar(node, out, key); err != nil {
 		return errorAt(node, "%s: %w", key, err)
 	}
 	return nil
@@ -73,7 +73,7 @@ func (d *decoder) follow(node *yaml.Node) (*yaml.Node, error) {
 	return target, nil
 }
 
-func decodeScalar(node *yaml.Node, out reflect.Value) error {
+func decodeScalar(node *yaml.Node, out reflect.Value, key string) error {
 	value := node.Value
 	if node.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(node.Tag, "!!") {
 		return fmt.Errorf("a value that starts with %q needs quotes", node.Tag)
@@ -81,7 +81,10 @@ func decodeScalar(node *yaml.Node, out reflect.Value) error {
 	if node.Style == 0 && strings.IndexAny(value, "“”‘’") == 0 {
 		return fmt.Errorf(`%s is in typographic quotes; use " or '`, value)
 	}
-	value = strings.TrimSpace(value)
+	value, err := expand(key, strings.TrimSpace(value))
+	if err != nil {
+		return err
+	}
 	if unmarshaler, ok := out.Addr().Interface().(encoding.TextUnmarshaler); ok {
 		return unmarshaler.UnmarshalText([]byte(value))
 	}

@@ -34,17 +34,18 @@ type Manifest struct {
 	Strip      bool `yaml:"strip"`
 	SplitDebug bool `yaml:"split_debug"`
 
-	Vendor         List      `yaml:"vendor"`
-	SelfContained  bool      `yaml:"self_contained"`
-	External       Externals `yaml:"external"`
-	ExternalPath   List      `yaml:"external_path"`
-	LibraryPath    List      `yaml:"library_path"`
-	Sysroot        string    `yaml:"sysroot"`
-	Plugins        List      `yaml:"plugins"`
-	PluginHost     string    `yaml:"plugin_host"`
-	AllowUndefined List      `yaml:"allow_undefined"`
-	Targets        List      `yaml:"targets"`
-	Strict         bool      `yaml:"strict"`
+	Vendor         List         `yaml:"vendor"`
+	SelfContained  bool         `yaml:"self_contained"`
+	External       Externals    `yaml:"external"`
+	ExternalPath   List         `yaml:"external_path"`
+	LibraryPath    List         `yaml:"library_path"`
+	Sysroot        string       `yaml:"sysroot"`
+	Plugins        List         `yaml:"plugins"`
+	PluginHost     string       `yaml:"plugin_host"`
+	AllowUndefined List         `yaml:"allow_undefined"`
+	Targets        List         `yaml:"targets"`
+	Strict         bool         `yaml:"strict"`
+	Accept         []Acceptance `yaml:"accept"`
 
 	Formats     Formats `yaml:"formats"`
 	Output      string  `yaml:"output"`
@@ -199,6 +200,15 @@ type External struct {
 // Externals is a list of declarations. In YAML each may be one string, as
 // [ParseExternal] reads it.
 type Externals []External
+
+// Acceptance turns findings of one code into notes.
+type Acceptance struct {
+	Code string `yaml:"code" json:"code"`
+	// File is a glob for a path in the tree, or for a file's name. All files of a
+	// finding must be accepted. Without it, any are.
+	File   string `yaml:"file" json:"file,omitempty"`
+	Reason string `yaml:"reason" json:"reason"`
+}
 
 // Path returns where a path of the manifest leads from the working directory.
 func (m *Manifest) Path(name string) string {

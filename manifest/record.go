@@ -27,11 +27,12 @@ type Record struct {
 	// Prefix is set if the tree works only there.
 	Prefix string `json:"prefix,omitempty"`
 
-	Files          []File    `json:"files"`
-	Libraries      []Library `json:"libraries"`
-	Plugins        []Plugin  `json:"plugins,omitempty"`
-	ExternalPath   []string  `json:"external_path,omitempty"`
-	AllowUndefined []string  `json:"allow_undefined,omitempty"`
+	Files          []File       `json:"files"`
+	Libraries      []Library    `json:"libraries"`
+	Plugins        []Plugin     `json:"plugins,omitempty"`
+	ExternalPath   []string     `json:"external_path,omitempty"`
+	AllowUndefined []string     `json:"allow_undefined,omitempty"`
+	Accept         []Acceptance `json:"accept,omitempty"`
 }
 
 // File is a regular file or a link of a bundle. The record does not list itself.
@@ -138,7 +139,7 @@ func ParseRecord(data []byte) (*Record, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the record is damaged: %w", err)
 	}
-	if err := (&Manifest{Name: r.Name, Prefix: r.Prefix}).Validate(); err != nil {
+	if err := (&Manifest{Name: r.Name, Prefix: r.Prefix, Accept: r.Accept}).Validate(); err != nil {
 		return nil, err
 	}
 	for _, library := range r.Libraries {

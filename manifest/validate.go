@@ -18,7 +18,7 @@ import (
 // Validate reports the first field that is malformed. [Load] and [Parse] call
 // it; so does everything that takes a Manifest.
 func (m *Manifest) Validate() error {
-	return cmp.Or(checkVersion(m.Schema), m.validateNames(), m.validateText(), m.validateLibraries(), m.validateOutput())
+	return cmp.Or(checkVersion(m.Schema), m.validateNames(), m.validateText(), m.validateLibraries(), m.validateOutput(), m.validateAccept())
 }
 
 func (m *Manifest) validateNames() error {
@@ -80,6 +80,18 @@ func (m *Manifest) validateLibraries() error {
 	}
 	if slices.Contains(m.Inputs, "") {
 		return errors.New("an input is an empty string")
+	}
+	return nil
+}
+
+func (m *Manifest) validateAccept() error {
+	for _, a := range m.Accept {
+		switch {
+		case a.Code == "" || a.Reason == "":
+			return fmt.Errorf("the accept entry %q needs a code and a reason", cmp.Or(a.Code, a.File))
+		case !doublestar.ValidatePattern(a.File):
+			return fmt.Errorf("%q is not a valid glob", a.File)
+		}
 	}
 	return nil
 }

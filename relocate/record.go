@@ -17,7 +17,7 @@ import (
 func writeRecord(ctx context.Context, j *job, tree *layout, c *closure, from *origins) (*manifest.Record, error) {
 	record := &manifest.Record{
 		Schema: manifest.Schema, Name: j.Name, Version: j.Version, OS: j.os, Arch: j.archName,
-		Libraries: []manifest.Library{}, ExternalPath: j.ExternalPath, AllowUndefined: j.AllowUndefined,
+		Libraries: []manifest.Library{}, ExternalPath: j.ExternalPath, AllowUndefined: j.AllowUndefined, Accept: j.Accept,
 	}
 	if c.tiedToPrefix {
 		record.Prefix = j.Prefix

@@ -30,6 +30,8 @@ plugin_host: demo
 allow_undefined: ["hook_*"]
 targets: ["debian:12", host]
 strict: true
+accept:
+  - {code: unknown-license, file: "lib/demo/*", reason: our own code}
 
 formats: [tar.zst, deb, rpm]
 output: out
