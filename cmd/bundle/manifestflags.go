@@ -183,11 +183,19 @@ func (f *manifestFlags) load(inputs []string) (m *manifest.Manifest, err error) 
 			}
 		}
 	}
-	// The build runs with this path, so its libraries are there too.
-	for _, dir := range loader.SplitLibraryPath(os.Getenv("LD_LIBRARY_PATH")) {
-		if info, err := os.Stat(dir); err == nil && info.IsDir() && m.Sysroot == "" {
+	for _, dir := range environmentLibraryPath() {
+		if m.Sysroot == "" {
 			m.LibraryPath = append(m.LibraryPath, fromHere(m, dir))
 		}
 	}
 	return m, m.Validate()
+}
+
+// environmentLibraryPath returns the directories of LD_LIBRARY_PATH that exist.
+// The build runs with that path, so its libraries are there too.
+func environmentLibraryPath() []string {
+	return slices.DeleteFunc(loader.SplitLibraryPath(os.Getenv("LD_LIBRARY_PATH")), func(dir string) bool {
+		info, err := os.Stat(dir)
+		return err != nil || !info.IsDir()
+	})
 }

@@ -46,10 +46,11 @@ relative to itself, verify the result, and write it. A failed check writes nothi
 A PATH is a program or library, a build tree, or an installed tree.`,
 		Example: `  bundle pack build
   bundle pack build --format tar.gz,deb,rpm --version 1.2.3
-  bundle pack build/bin/app --external 'libz.so.1 >=1.2' --target debian:12`,
+  bundle pack build/bin/app --external 'libz.so.1 >=1.2' --target debian:13`,
 	}
 	flags := addTreeFlags(cmd)
 	flags.addArtifactFlags()
+	a.addReportFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		plan, err := a.plan(cmd.Context(), flags, args)
 		if err != nil {
@@ -65,8 +66,15 @@ func (a *app) plan(ctx context.Context, flags *manifestFlags, inputs []string) (
 	if err != nil {
 		return nil, err
 	}
-	defer a.progress("planning", 0).Stop()
-	return pack.New(ctx, m)
+	progress := a.progress("planning", 0)
+	plan, err := pack.New(ctx, m)
+	if progress.Stop(); err != nil {
+		return nil, err
+	}
+	if err := a.reportToCI(plan.Report); err != nil {
+		return nil, errors.Join(err, plan.Close())
+	}
+	return plan, nil
 }
 
 func (a *app) progress(verb string, total int64) *render.Progress {

@@ -21,6 +21,7 @@ would have. It takes pack's flags, and exits as pack would.`,
 	}
 	flags := addTreeFlags(cmd)
 	flags.addArtifactFlags()
+	a.addReportFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		plan, err := a.plan(cmd.Context(), flags, args)
 		if err != nil {

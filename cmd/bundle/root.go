@@ -37,6 +37,7 @@ var version string
 type app struct {
 	stdout, stderr       io.Writer
 	json, quiet, verbose bool
+	ci                   ciReport
 	// out is for results, and log for progress and what goes wrong on the way.
 	out, log *render.Printer
 }
@@ -66,6 +67,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 }
 
 func (a *app) rootCommand(name string) *cobra.Command {
+	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:   strings.ReplaceAll(name, " ", "-"),
 		Short: "Pack a build so that it still runs after it is moved, and prove it",
@@ -74,7 +76,7 @@ func (a *app) rootCommand(name string) *cobra.Command {
 Exit status: 0 fine, warnings allowed; 1 the binaries would not load, or a
 constraint is broken; 2 the job could not be done.`,
 		Example: `  bundle pack build --format tar.gz,deb,rpm
-  bundle verify dist/*.tar.gz --target debian:12`,
+  bundle verify dist/*.tar.gz --target debian:13`,
 		Version:       releaseVersion(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -97,6 +99,8 @@ constraint is broken; 2 the job could not be done.`,
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "print every file and symbol")
 	root.AddCommand(a.packCommand(), a.planCommand(), a.verifyCommand(), a.treeCommand(), a.targetCommand(), a.patchCommand())
 	root.AddCommand(a.installCommands()...)
+	root.AddCommand(a.initCommand(), a.explainCommand(), a.manCommand())
+	finishHelp(root)
 	return root
 }
 

@@ -18,9 +18,10 @@ they need. Nothing is run. A PATH is a file, directory, tarball, zip, deb, rpm o
 static archive, made by bundle or not.
 
 A TARGET is host (the default, with this environment), a root directory, a rootfs
-or image tarball, an OCI layout, a captured profile, or a built-in name.`,
+or image tarball, an OCI layout, a captured profile, a built-in name such as
+debian:12 or macos:13, or a macOS SDK.`,
 		Example: `  bundle verify build/bin/app
-  bundle verify dist/*.tar.gz --target debian:12 --target ubuntu:24.04`,
+  bundle verify dist/*.tar.gz --target debian:13 --target ubuntu:24.04`,
 		Args: takes(1, -1, "at least one file, directory or archive"),
 	}
 	var options verify.Options
@@ -35,11 +36,15 @@ or image tarball, an OCI layout, a captured profile, or a built-in name.`,
 	flags.StringArrayVar(&options.AllowUndefined, "allow-undefined", nil, "vouch for symbols that match `GLOB`")
 	flags.StringArrayVar(&options.Link, "link", nil, "a library `NAME` that a static archive's users link too")
 	flags.BoolVar(&options.Strict, "strict", false, "fail on warnings too")
+	a.addReportFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) (err error) {
 		if options.External, err = parseExternals(*declarations); err != nil {
 			return err
 		}
 		report, err := a.verify(cmd.Context(), paths, *targets, options)
+		if err == nil {
+			err = a.reportToCI(report)
+		}
 		if err != nil {
 			return err
 		}
