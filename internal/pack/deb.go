@@ -62,6 +62,10 @@ func (w debDialect) require(d relocate.Decision) []string {
 		return append(w.constrain(rule.Deb, d, manifest.Deb, false), withMinimum(rule.Deb, d))
 	case rule.Deb != "":
 		return w.constrain(strings.Replace(rule.Deb, "SONAME", virtualName(d.Soname), 1), d, manifest.Deb, rule.Versioned)
+	case w.isFromDpkg(d):
+		// A package's private library has no shlibs entry, and no promise of stability.
+		owner := w.owners[d.Source]
+		return append(w.constrain(owner.Name, d, manifest.Deb, w.follows(owner.Name, d)), fmt.Sprintf("%s (>= %s)", owner.Name, owner.Version))
 	}
 	f := verify.Finding{
 		Code: code.UnknownPackage, Severity: verify.Error, Library: d.Soname,
@@ -75,9 +79,15 @@ func (w debDialect) require(d relocate.Decision) []string {
 	return nil
 }
 
+// isFromDpkg leaves out a cross toolchain's packages, which are not the target's.
+func (w debDialect) isFromDpkg(d relocate.Decision) bool {
+	owner := w.owners[d.Source]
+	return owner != nil && owner.Manager == origin.Dpkg && !strings.HasSuffix(owner.Name, "-cross")
+}
+
 func (w debDialect) fromDpkg(d relocate.Decision) []string {
-	if owner := w.owners[d.Source]; owner == nil || owner.Manager != origin.Dpkg || strings.HasSuffix(owner.Name, "-cross") {
-		return nil // a cross toolchain's packages are not the target's
+	if !w.isFromDpkg(d) {
+		return nil
 	}
 	var uses []origin.Use
 	for _, symbol := range d.Symbols {
