@@ -1,7 +1,9 @@
 package relocate
 
 import (
+	"io/fs"
 	"os"
+	"path/filepath"
 	"sync"
 
 	"github.com/bundle/bundle/internal/vfs"
@@ -24,4 +26,16 @@ func (s *scratch) dir() (string, error) {
 	return s.path, s.err
 }
 
-func (s *scratch) remove() error { return os.RemoveAll(s.path) }
+func (s *scratch) remove() error {
+	if os.RemoveAll(s.path) == nil {
+		return nil
+	}
+	// An install step may have made directories read-only.
+	_ = filepath.WalkDir(s.path, func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			return os.Chmod(name, 0o700)
+		}
+		return err
+	})
+	return os.RemoveAll(s.path)
+}
