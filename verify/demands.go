@@ -62,7 +62,7 @@ func (s *scene) judgeISA(o *loader.Object) (sighting, bool) {
 
 func (in *inspection) checkPages(l *loader.Loaded) {
 	const largest, fix = 64 << 10, "link with -Wl,-z,max-page-size=65536"
-	switch size := in.Process.PageSize(); {
+	switch size := in.PageSize(); {
 	case !l.FitsPages(size):
 		in.report(l, sighting{code: code.PageSize, severity: Error, word: says(
 			fmt.Sprintf("segments are not aligned for the %d KiB pages of %s", size>>10, in.where()), fix)})

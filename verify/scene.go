@@ -122,7 +122,7 @@ func (s *scene) redirectToStandIn(by *loader.Loaded, name string, found *loader.
 
 func isStandIn(l *loader.Loaded) bool { return strings.HasPrefix(l.Real, standInDir+"/") }
 
-func (s *scene) root() *vfs.Root { return s.Mount.System.Root }
+func (s *scene) root() *vfs.Root { return s.System.Root }
 
 // where names the target in a sentence.
 func (s *scene) where() string {

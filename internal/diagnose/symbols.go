@@ -58,6 +58,12 @@ func (d *Doctor) NearMiss(p *loader.Process, by *loader.Loaded, imp elffile.Impo
 				versions = append(versions, def.Version)
 			}
 		}
+		if slices.Contains(versions, imp.Version) && l != by && p.Libc == loader.Glibc {
+			return NearMiss{
+				fmt.Sprintf("%s has %s, but glibc before 2.30 takes it only from %s", d.Show(l.Path), Demangle(imp.Name), imp.VersionFile),
+				"link again against these libraries",
+			}, true
+		}
 		if len(versions) > 0 && l != by {
 			wanted := "without a version"
 			if imp.Version != "" {

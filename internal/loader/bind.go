@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/bundle/bundle/internal/elffile"
+	"github.com/bundle/bundle/internal/rules"
 )
 
 // Binding is what goes wrong, or nearly so, when one object is bound.
@@ -68,7 +69,28 @@ func (p *Process) Bind(l *Loaded) Binding {
 			b.Outgrown = append(b.Outgrown, Bound{imp, provider})
 		}
 	}
+	if p.Libc == Glibc && !p.loadsLike("2.30") {
+		b.Unresolved = append(b.Unresolved, p.stranded(l)...)
+	}
 	return b
+}
+
+// stranded returns the imports that only glibc before 2.30 fails on: it gave up
+// at the library that a version record names, even for a weak import. glibc's own
+// symbols are exempt, since a built-in target does not know where each one was.
+func (p *Process) stranded(l *Loaded) (imports []elffile.Import) {
+	m := matcher{libc: p.Libc}
+	for _, imp := range l.Imports {
+		named := slices.Index(p.Scope, p.byName[imp.VersionFile])
+		if named < 0 || rules.For(imp.VersionFile).Kind == rules.Libc {
+			continue
+		}
+		early, _ := m.first(p.Scope[:named+1], l, &imp)
+		if late, _ := m.first(p.Scope[named+1:], l, &imp); early == nil && (late != nil || imp.Weak) {
+			imports = append(imports, imp)
+		}
+	}
+	return imports
 }
 
 func (p *Process) checkVersions(l *Loaded, b *Binding) {

@@ -45,7 +45,9 @@ func (p *Process) try(s *Search, file string) outcome {
 func (p *Process) judge(file string) (*Object, outcome, string) {
 	entry, err := p.System.Root.Resolve(file)
 	switch {
-	case errors.Is(err, fs.ErrNotExist), p.Libc == Musl && (errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG)):
+	case errors.Is(err, fs.ErrNotExist),
+		errors.Is(err, syscall.ENOTDIR) && (p.Libc == Musl || p.AtLeast("2.39")),
+		errors.Is(err, syscall.ENAMETOOLONG) && p.Libc == Musl:
 		return nil, absent, ""
 	case errors.Is(err, fs.ErrPermission):
 		return nil, skipped, "not readable"
@@ -124,7 +126,7 @@ func (p *Process) unloadable(o *Object) string {
 		return "it is an object, core or debug file"
 	case len(o.Dynamic) == 0:
 		return "it has no dynamic table"
-	case p.Libc == Glibc && (o.Type == elf.ET_EXEC || o.HasFlag1(elf.DF_1_PIE)):
+	case p.Libc == Glibc && (o.Type == elf.ET_EXEC || o.HasFlag1(elf.DF_1_PIE) && p.loadsLike("2.30")):
 		return "it is a program, not a library"
 	case p.Libc == Glibc && (o.Version > uint32(elf.EV_CURRENT) || o.OSABI == elf.ELFOSABI_NONE && o.ABIVersion != 0):
 		return "its header has an unknown ELF or ABI version"

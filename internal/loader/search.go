@@ -191,11 +191,11 @@ func (p *Process) searchList(s *Search, name string, via Via, owner *Loaded, ent
 func (p *Process) variantsOf(dir string) []string {
 	dirs, _ := p.variants.Get(dir, func() (dirs []string, _ error) {
 		root := p.System.Root
-		switch entry, err := root.Resolve(dir); {
-		case p.Libc == Musl && errors.Is(err, syscall.ELOOP):
-			return []string{dir}, nil // musl gives up there, and glibc passes on
-		case dir == "" || err != nil || !entry.Info.IsDir():
-			return nil, nil
+		if _, err := root.Resolve(dir); p.Libc == Musl && errors.Is(err, syscall.ELOOP) {
+			dirs = append(dirs, dir) // musl gives up there, and glibc passes on
+		}
+		if dir == "" || root.Real(dir+"/.") == "" {
+			return dirs, nil
 		}
 		for _, subdir := range p.subdirs {
 			if root.Real(dir+"/"+subdir) != "" {

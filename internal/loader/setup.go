@@ -37,6 +37,8 @@ type Build struct {
 	Dirs    []string `json:"dirs"` // searched last
 	// Cache is set for a glibc that was built for a prefix of its own.
 	Cache string `json:"cache,omitempty"`
+	// Backports is set for RHEL 8's glibc 2.28, which loads as 2.33 does.
+	Backports bool `json:"backports,omitempty"`
 }
 
 const standardCache = "/etc/ld.so.cache"
@@ -47,6 +49,9 @@ func (b *Build) CacheFile() string { return cmp.Or(b.Cache, standardCache) }
 // AtLeast reports whether the loader is of a release or later. Loaders that do
 // not state their version are older than any that behave differently.
 func (b *Build) AtLeast(release string) bool { return rules.CompareNumbers(b.Version, release) >= 0 }
+
+// loadsLike is AtLeast for changes up to 2.33, which may have been backported.
+func (b *Build) loadsLike(release string) bool { return b.Backports || b.AtLeast(release) }
 
 // Setup is one loader of a system, with its configuration.
 type Setup struct {
@@ -114,6 +119,7 @@ func (s *System) readBuild(key setupKey) Build {
 	if build.Version == "" && strings.Trim(named, "0123456789") == "" {
 		build.Version = "2." + named
 	}
+	build.Backports = !build.AtLeast("2.33") && bytes.Contains(image, []byte("glibc-hwcaps"))
 	return build
 }
 
@@ -191,10 +197,10 @@ func (s *System) muslDirs(key setupKey) []string {
 func (s *System) chooseSubdirs(setup *Setup) {
 	setup.platform = setup.Arch.Platform
 	var hwcaps []string
-	if setup.Arch.Machine == elf.EM_X86_64 {
+	if setup.Arch.Machine == elf.EM_X86_64 && setup.AtLeast("2.26") {
 		setup.platform = cmp.Or(s.Platform, setup.platform)
 		hwcaps = append(slices.Clone(s.Hwcaps), "x86_64")
-		for level := s.ISALevel; level >= 2 && setup.AtLeast("2.33"); level-- {
+		for level := s.ISALevel; level >= 2 && setup.loadsLike("2.33"); level-- {
 			setup.subdirs = append(setup.subdirs, fmt.Sprint("glibc-hwcaps/x86-64-v", level))
 		}
 	}

@@ -32,6 +32,7 @@ type Builtin struct {
 	// Arm64 the exceptions for that architecture.
 	Ceilings, Arm64 map[string]string
 	Lib64           bool // libraries are in /usr/lib64
+	Backports       bool // as in loader.Build
 	ISALevel        int  `yaml:"isa_level"`
 	Arm64PageSize   int  `yaml:"arm64_page_size"`
 	Deb, RPM        []archive.Compression
@@ -110,9 +111,14 @@ func (b *Builtin) view(a *arch.Arch) (*View, error) {
 	if b.Basis() == Ceilings {
 		b.cutDown(p, a)
 	}
+	// A package may add a directory, or install in one that ldconfig indexes.
+	conf := "include /etc/ld.so.conf.d/*.conf\n"
 	if b.Lib64 {
 		moveToLib64(p, a)
+	} else {
+		conf += "/usr/local/lib\n/usr/local/lib/" + a.Triplet + "\n"
 	}
+	p.Files = map[string][]byte{"/etc/ld.so.conf": []byte(conf)}
 	return p.view(b.Basis())
 }
 
@@ -129,7 +135,7 @@ func (b *Builtin) cutDown(p *Profile, a *arch.Arch) {
 		// What these libraries need of each other is the newer system's affair.
 		l.Needs, l.Imports, l.Package, l.PackageVersion = nil, nil, "", ""
 		if l.Loader != nil {
-			l.Loader.Version = b.Ceilings["GLIBC"]
+			l.Loader.Version, l.Loader.Backports = b.Ceilings["GLIBC"], b.Backports
 		}
 	}
 }
@@ -168,7 +174,7 @@ func exportsBefore(l *Library, tooNew func(node string) bool, hasFinite bool) (k
 func moveToLib64(p *Profile, a *arch.Arch) {
 	const dir = "/usr/lib64"
 	libraries := p.Libraries
-	p.Dirs, p.Libraries, p.Files = []string{dir}, map[string]*Library{}, nil
+	p.Dirs, p.Libraries = []string{dir}, map[string]*Library{}
 	p.Links = map[string]string{"/lib64": "usr/lib64", "/lib": "usr/lib"}
 	for _, name := range slices.Sorted(maps.Keys(libraries)) {
 		l := libraries[name]

@@ -49,6 +49,7 @@
   ceilings: {GLIBC: "2.28", GLIBCXX: 3.4.25, CXXABI: 1.3.11, GCC: 7.0.0}
   lib64: true
   arm64_page_size: 65536
+  backports: true
   optional: &split [libnsl.so.1, libnss_db.so.2, libnss_hesiod.so.2]
   rpm: *all
 
