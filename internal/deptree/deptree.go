@@ -47,6 +47,11 @@ func Build(ctx context.Context, name, targetName string) (roots []*Node, err err
 		if err != nil {
 			return nil, err
 		}
+		images, err := loadMachO(inventory, on)
+		if err != nil {
+			return nil, err
+		}
+		roots = append(roots, images...)
 		for _, a := range inventory.Architectures() {
 			view, err := on.View(ctx, a)
 			if err != nil {

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/bundle/bundle/internal/loader"
@@ -23,7 +24,8 @@ type Mount struct {
 	// InPlace is set if the subject is judged where it lies on this machine.
 	InPlace bool
 
-	at      string
+	// The subject's directory top lies at the path at.
+	top, at string
 	overlay *vfs.Overlay
 	// rebased maps the paths of a package's files to their names in it.
 	rebased map[string]string
@@ -32,7 +34,7 @@ type Mount struct {
 // Mount places the subject on base, which is the view's file system or one on
 // top of it. prefix, if set, is where the subject is to be installed.
 func (inv *Inventory) Mount(view *target.View, base fs.FS, store *loader.Store, prefix string) (*Mount, error) {
-	m := &Mount{Inventory: inv, at: elsewhere}
+	m := &Mount{Inventory: inv, top: ".", at: elsewhere}
 	if base == fs.FS(vfs.Host) && inv.Dir != "" && (prefix == "" || inv.Files != nil) {
 		m.System, m.InPlace, m.at = view.System(base, store), true, inv.Dir
 		return m, nil
@@ -52,7 +54,11 @@ func (inv *Inventory) Mount(view *target.View, base fs.FS, store *loader.Store, 
 		}
 		upper, m.at = tree, "/"
 	case prefix != "":
-		m.at = landing(lower, path.Clean(prefix))
+		m.top, m.at = inv.installedDir(prefix), landing(lower, path.Clean(prefix))
+		var err error
+		if upper, err = fs.Sub(upper, m.top); err != nil {
+			return nil, fmt.Errorf("%s: %w", inv.Name, err)
+		}
 	}
 	m.overlay = &vfs.Overlay{Lower: base, Upper: upper, At: m.at}
 	m.System = view.System(m.overlay, store)
@@ -60,6 +66,21 @@ func (inv *Inventory) Mount(view *target.View, base fs.FS, store *loader.Store, 
 		m.System.Installed = func(real string) bool { return m.rebased[real] != "" }
 	}
 	return m, nil
+}
+
+// installedDir returns the directory of the subject that becomes the prefix. Our
+// archives wrap a bundle in NAME-VERSION, which is stripped on unpacking.
+func (inv *Inventory) installedDir(prefix string) string {
+	if len(inv.Bundles) != 1 || !inv.Bundles[0].Whole {
+		return "."
+	}
+	b := inv.Bundles[0]
+	holdsAll := !slices.ContainsFunc(inv.Members, func(m *Member) bool { return !vfs.Contains(b.Dir, m.Name) }) &&
+		!slices.ContainsFunc(inv.MachO, func(m *MachOMember) bool { return !vfs.Contains(b.Dir, m.Name) })
+	if holdsAll && (prefix == b.Prefix || strings.HasPrefix(b.Dir, b.Name+"-")) {
+		return b.Dir
+	}
+	return "."
 }
 
 // landing returns where a directory would be created: behind the links that the
@@ -90,7 +111,12 @@ func (m *Mount) rebase(lower *vfs.Root) (*vfs.Tree, error) {
 }
 
 // Path returns where one of the subject's files lies on the target.
-func (m *Mount) Path(name string) string { return path.Join(m.at, name) }
+func (m *Mount) Path(name string) string {
+	if inner, ok := vfs.Within(m.top, name); ok {
+		return path.Join(m.at, inner)
+	}
+	return path.Join(m.at, vfs.Relative(m.top, name))
+}
 
 // NameAt returns the subject's name for the file at a path without links, if
 // the file is the subject's.
@@ -102,7 +128,11 @@ func (m *Mount) NameAt(real string) (string, bool) {
 	if !m.InPlace && !m.overlay.InUpper(real) {
 		return "", false
 	}
-	return vfs.Within(m.at, real)
+	inner, ok := vfs.Within(m.at, real)
+	if !ok {
+		return "", false
+	}
+	return path.Join(m.top, inner), true
 }
 
 // Show returns a path on the target as the user knows it.
