@@ -92,7 +92,7 @@ func (l *Library) Link(system *loader.System, setup *loader.Setup, names []strin
 	}
 	for _, flag := range flags {
 		// The archive's shared twin may have swallowed the very library that is missing.
-		if linkName(flag) != linkName(l.Name) && !t.linkFlag(flag) {
+		if linkName(flag) != linkName(l.Name) && !slices.Contains(missing, flag) && !t.linkFlag(flag) {
 			missing = append(missing, flag)
 		}
 	}
