@@ -67,6 +67,9 @@ func (c *collection) keep(ctx context.Context, dir, prefix string) error {
 		case node.IsLink():
 			node.Link = c.relativeLink(top, prefix, dest, node.Link)
 		case node.Content != nil:
+			if vfs.Contains("etc", dest) {
+				node.Config = vfs.ConfigNoReplace
+			}
 			c.candidates = append(c.candidates, candidate{source: source, given: file, dest: dest})
 		}
 		return c.files.put(dest, node, file)

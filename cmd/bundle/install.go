@@ -20,10 +20,6 @@ import (
 
 const defaultInstallPrefix = "/usr/local"
 
-func (a *app) installCommands() []*cobra.Command {
-	return []*cobra.Command{a.installCommand(), a.uninstallCommand(), a.listCommand()}
-}
-
 // prefixFlags say where bundles are installed.
 type prefixFlags struct{ prefix, destDir string }
 
@@ -78,7 +74,7 @@ LD_LIBRARY_PATH. A failed install changes nothing, and uninstall undoes one.
 No build tool is run without --from-install.`,
 		Example: `  bundle install build --prefix ~/.local
   bundle install build --from-install --strip --prefix /opt/app --destdir stage
-  bundle install dist/*.tar.gz --prefix ~/.local --dry-run`,
+  bundle install dist/app_1.0_*.tar.gz --prefix ~/.local --dry-run`,
 	}
 	in := &installation{app: a, place: addPrefixFlags(cmd)}
 	flags := cmd.Flags()

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bundle/bundle/internal/code"
+	"github.com/bundle/bundle/internal/install"
 	"github.com/bundle/bundle/internal/render"
 	"github.com/bundle/bundle/verify"
 )
@@ -61,6 +62,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if a.json || slices.Contains(args, "--json") { // the flags may not have been parsed
 		report := verify.NewReport(false)
 		report.Add(verify.Finding{Code: code.NotDone, Severity: verify.Error, Message: err.Error()})
+		if conflict, ok := errors.AsType[*install.ConflictError](err); ok {
+			report.Add(conflict.Findings...)
+		}
 		_ = writeJSON(stdout, report) // the status already says that something failed
 	}
 	return statusNotDone
@@ -97,9 +101,10 @@ constraint is broken; 2 the job could not be done.`,
 	flags.BoolVar(&a.json, "json", false, "print one JSON document")
 	flags.BoolVarP(&a.quiet, "quiet", "q", false, "print only what makes the command fail")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "print every file and symbol")
-	root.AddCommand(a.packCommand(), a.planCommand(), a.verifyCommand(), a.treeCommand(), a.targetCommand(), a.patchCommand())
-	root.AddCommand(a.installCommands()...)
-	root.AddCommand(a.initCommand(), a.explainCommand(), a.manCommand())
+	root.AddCommand(
+		a.packCommand(), a.planCommand(), a.verifyCommand(), a.treeCommand(),
+		a.installCommand(), a.listCommand(), a.uninstallCommand(),
+		a.targetCommand(), a.patchCommand(), a.initCommand(), a.explainCommand(), a.manCommand())
 	finishHelp(root)
 	return root
 }
