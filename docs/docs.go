@@ -24,3 +24,11 @@ func Findings() (entries []Entry) {
 	}
 	return entries
 }
+
+// Codes lists the finding codes.
+func Codes() (codes []string) {
+	for _, entry := range Findings() {
+		codes = append(codes, entry.Code)
+	}
+	return codes
+}

@@ -26,6 +26,8 @@ type binary struct {
 	// dest is its place in the tree. Only a kept binary has one from the start.
 	dest string
 	kept bool
+	// named is set if the user named this very file, and extra if contents lists it.
+	named, extra bool
 	// aliases are the names of links that are to lie beside it.
 	aliases []string
 
@@ -110,16 +112,15 @@ type library struct {
 	// version is set if the file itself states it.
 	version string
 	// foundIn is where an installed tree is to go on finding a declared library.
-	foundIn string
+	foundIn []string
 }
 
 // A plugin says how a binary is loaded by dlopen.
 type plugin struct {
-	// anchor is the binary that it keeps its position to, and path where it was found.
-	anchor *binary
-	path   string
-	// alsoBeside lists further programs that find it in their own directory.
-	alsoBeside []*binary
+	path string // where it was found
+	// anchors are the binaries that may look for it by its position to them. It
+	// goes where the first expects it, and the others get links.
+	anchors []*binary
 	// caller is the binary in whose scope it is loaded; nil if none was found.
 	caller *binary
 	group  string

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -18,6 +17,7 @@ import (
 	"github.com/bundle/bundle/internal/buildtree"
 	"github.com/bundle/bundle/internal/code"
 	"github.com/bundle/bundle/internal/parallel"
+	"github.com/bundle/bundle/internal/text"
 	"github.com/bundle/bundle/internal/vfs"
 	"github.com/bundle/bundle/manifest"
 	"github.com/bundle/bundle/verify"
@@ -38,6 +38,10 @@ type collection struct {
 	buildTrees   []string
 	keptRoots    []keptRoot
 
+	// records are those of earlier bundles among the inputs.
+	records         []*manifest.Record
+	recordedPlugins []recordedPlugin
+
 	excluder   *excluder
 	candidates []candidate
 }
@@ -48,6 +52,7 @@ type candidate struct {
 	given  string // how it was reached, with its last link not followed
 	dest   string // if it is kept
 	named  bool   // the user asked for this very file
+	extra  bool   // it is listed under contents
 }
 
 func collect(ctx context.Context, j *job) (*collection, error) {
@@ -66,25 +71,25 @@ func collect(ctx context.Context, j *job) (*collection, error) {
 	if err := cmp.Or(c.addContents(ctx), c.findBinaries(ctx)); err != nil {
 		return nil, err
 	}
-	for _, pattern := range c.excluder.unused() {
-		c.say(verify.Warning, code.UnusedPattern, fmt.Sprintf("exclude %q matches no file", pattern), "")
-	}
 	return c, c.chooseArchitecture(paths)
 }
 
 // glob expands a pattern of the manifest. A file of that very name comes first.
-func (j *job) glob(pattern string) (matches []string, err error) {
-	if _, err := os.Lstat(j.Path(pattern)); err == nil || !strings.ContainsAny(pattern, "*?[{") {
-		return []string{j.Path(pattern)}, nil
+func (c *collection) glob(pattern string) (matches []string, err error) {
+	if _, err := os.Lstat(c.Path(pattern)); err == nil || !strings.ContainsAny(pattern, "*?[{") {
+		return []string{c.Path(pattern)}, nil
 	}
 	base, rest := doublestar.SplitPattern(pattern)
-	names, err := doublestar.Glob(os.DirFS(j.Path(base)), rest, doublestar.WithNoFollow())
+	names, err := doublestar.Glob(os.DirFS(c.Path(base)), rest, doublestar.WithNoFollow())
 	if err != nil {
 		return nil, fmt.Errorf("%q is not a valid glob", pattern)
 	}
 	slices.Sort(names)
+	top, _ := vfs.RealPath(c.Path(base))
 	for _, name := range names {
-		matches = append(matches, j.Path(base)+"/"+name)
+		if !c.excluder.skipsAbove(top, path.Join(top, name)) {
+			matches = append(matches, c.Path(base)+"/"+name)
+		}
 	}
 	return matches, nil
 }
@@ -193,43 +198,19 @@ func (c *collection) walk(ctx context.Context, dir string, visit func(file strin
 	})
 }
 
-func (c *collection) fillDefaults(paths []string) {
-	var project, version string
-	if len(c.buildTrees) > 0 {
-		project, version = buildtree.Project(c.root, c.buildTrees[0])
-	}
-	project = cmp.Or(project, c.staged.name)
-	if project == "" && len(paths) > 0 {
-		given, _, _ := c.locate(paths[0])
-		project, _, _ = strings.Cut(strings.TrimSuffix(path.Base(given), ".dylib"), ".so")
-	}
-	project = strings.Trim(regexp.MustCompile(`[^A-Za-z0-9_.+]+`).ReplaceAllString(project, "-"), "-.+")
-	c.Name = cmp.Or(c.Name, project[:min(len(project), 100)], "bundle")
-	if (&manifest.Manifest{Version: version}).Validate() != nil {
-		version = ""
-	}
-	if len(c.Formats) == 0 {
-		c.Formats = manifest.Formats{manifest.TarGz}
-	}
-	if c.Version == "" && version == "" && slices.ContainsFunc(c.Formats, manifest.Format.IsPackage) {
-		c.say(verify.Warning, code.DefaultVersion, "the package gets version 0.0.0, as none was given or found in the build", "add --version")
-	}
-	c.Version, c.Output = cmp.Or(c.Version, version, "0.0.0"), cmp.Or(c.Output, defaultOutput)
-	onlyPackages := !slices.ContainsFunc(c.Formats, func(f manifest.Format) bool { return !f.IsPackage() })
-	c.fixedPrefix = c.Prefix != "" || onlyPackages
-	for _, root := range c.keptRoots {
-		c.Prefix = cmp.Or(c.Prefix, root.prefix)
-	}
-	c.Prefix = path.Clean(cmp.Or(c.Prefix, "/usr"))
-}
-
 func (c *collection) findBinaries(ctx context.Context) error {
 	read, err := parallel.Map(ctx, c.candidates, func(found candidate) (*binary, error) { return c.readBinary(found.source) })
-	collected := map[string]*binary{}
+	collected, passedOver := map[string]*binary{}, []string(nil)
 	for i, b := range read {
-		switch found := c.candidates[i]; {
+		found := c.candidates[i]
+		if b != nil {
+			b.named, b.extra = found.named, found.extra
+		}
+		switch {
 		case b == nil && found.named:
 			err = cmp.Or(err, c.addLooseFile(found))
+		case b == nil && found.dest == "" && buildtree.Above(c.root, path.Dir(found.given)) == "":
+			passedOver = append(passedOver, vfs.Relative(c.excluder.base, found.given))
 		case b == nil:
 		case found.dest != "":
 			b.dest, b.kept, c.binaries = found.dest, true, append(c.binaries, b)
@@ -240,6 +221,12 @@ func (c *collection) findBinaries(ctx context.Context) error {
 			first := collected[b.source.Path]
 			first.aliases = append(first.aliases, path.Base(found.given))
 		}
+	}
+	if len(passedOver) > 0 {
+		c.findings = append(c.findings, verify.Finding{
+			Code: code.LeftOut, Severity: verify.Note, Files: passedOver, Fix: "to take every file, add --layout keep",
+			Message: "only programs and libraries were collected, and not " + text.Count(len(passedOver), "other file"),
+		})
 	}
 	return err
 }
@@ -256,45 +243,14 @@ func (c *collection) addLooseFile(found candidate) error {
 	return c.files.put(dir+"/"+path.Base(found.given), fileNode(found.source), found.source.Path)
 }
 
-// chooseArchitecture goes by the dynamic binaries, Linux's first. In a tree, a
-// static one of another architecture is data, and so is one of another system.
-func (c *collection) chooseArchitecture(paths []string) error {
-	if len(c.binaries) == 0 {
-		return fmt.Errorf("%s: no program or shared library found", cmp.Or(strings.Join(paths, ", "), "contents"))
-	}
-	first := slices.MaxFunc(c.binaries, func(a, b *binary) int {
-		weight := func(b *binary) int { return 4*btoi(b.isDynamic()) + 2*btoi(b.isProgram()) + btoi(b.object != nil) }
-		return weight(a) - weight(b)
-	})
-	c.binaries = slices.DeleteFunc(c.binaries, func(b *binary) bool {
-		return b.kept && ((b.macho == nil) != (first.macho == nil) || !b.isDynamic() && describeArch(b) != describeArch(first))
-	})
-	for _, b := range c.binaries {
-		if describeArch(b) != describeArch(first) {
-			return mixedArchitectures(first, describeArch(first), b, describeArch(b))
+// buildDirs lists the directories that will be gone when the tree is used.
+func (c *collection) buildDirs() []string {
+	dirs := slices.Clone(c.buildTrees)
+	for _, input := range c.inputs {
+		dir, err := vfs.RealPath(input.Path)
+		if err == nil && input.Layout == manifest.Collect && buildtree.Above(c.root, dir) == "" {
+			dirs = appendNew(dirs, dir)
 		}
 	}
-	if first.macho != nil {
-		return c.chooseMachOArchitecture()
-	}
-	c.arch = arch.Of(&first.object.Header)
-	c.os, c.archName = "linux", c.arch.Name
-	return nil
-}
-
-func describeArch(b *binary) string {
-	if b.macho != nil {
-		return "macOS"
-	}
-	return arch.Describe(&b.object.Header)
-}
-
-// fits reports whether a library is for the same system as the inputs.
-func (c *collection) fits(b *binary) bool {
-	return b != nil && !b.isProgram() && describeArch(b) == describeArch(c.binaries[0])
-}
-
-func mixedArchitectures(a *binary, aFor string, b *binary, bFor string) error {
-	return fmt.Errorf("mixed architectures: %s is for %s, and %s is for %s; pack them separately, or leave one out with --exclude",
-		a.source.Path, aFor, b.source.Path, bFor)
+	return dirs
 }

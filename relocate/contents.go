@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
 	"strings"
 
@@ -50,7 +51,7 @@ func (c *collection) addExtra(e extra, only manifest.Format) error {
 	case !inside:
 		return c.addOutside(c.outside, e.at, e.node, e.source)
 	case e.node.Content != nil:
-		c.candidates = append(c.candidates, candidate{source: e.source, given: e.source.Path, dest: dest})
+		c.candidates = append(c.candidates, candidate{source: e.source, given: e.source.Path, dest: dest, extra: true})
 	case e.node.IsLink() && vfs.Contains(c.Prefix, path.Clean(e.node.Link)):
 		e.node.Link = vfs.Relative(path.Dir(e.at), path.Clean(e.node.Link))
 	}
@@ -107,7 +108,13 @@ func (c *collection) expandContent(ctx context.Context, content manifest.Content
 		switch isGlob := name != c.Path(content.Src); {
 		case err != nil:
 			return nil, err
-		case isGlob && (source.Info.IsDir() && strings.Contains(content.Src, "**") || c.excluder.skips(path.Dir(given), given)):
+		case isGlob && c.excluder.skips(path.Dir(given), given):
+			continue
+		case isGlob && source.Info.IsDir() && strings.Contains(content.Src, "**"):
+			// The glob lists its files itself, and does not follow a link to it.
+			if target, err := os.Readlink(given); err == nil {
+				add(at+strings.TrimPrefix(name, c.Path(base)), vfs.NewLink(target), vfs.Entry{Path: given})
+			}
 			continue
 		case isGlob:
 			at += strings.TrimPrefix(name, c.Path(base))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/bundle/bundle/internal/code"
@@ -56,6 +57,8 @@ func (w *wish) weight() int {
 type decider struct {
 	*job
 	wishes []*wish
+	// fallbacks count where the user says nothing.
+	fallbacks []*wish
 }
 
 func newDecider(j *job) *decider {
@@ -66,6 +69,9 @@ func newDecider(j *job) *decider {
 	for i := range j.External {
 		d.wishes = append(d.wishes, &wish{pattern: j.External[i].Name, external: &j.External[i]})
 	}
+	for i := range j.inherited {
+		d.fallbacks = append(d.fallbacks, &wish{pattern: j.inherited[i].Name, external: &j.inherited[i]})
+	}
 	return d
 }
 
@@ -73,8 +79,11 @@ func newDecider(j *job) *decider {
 func (d *decider) decide(name string, from provenance) (*library, error) {
 	rule, lib := rules.For(name), &library{name: name}
 	asked, err := d.bestWish(name, from.own)
-	if asked != nil {
-		lib.external = asked.external
+	if i := slices.IndexFunc(d.fallbacks, func(w *wish) bool { return w.pattern == name }); asked == nil && i >= 0 && !from.own && !d.SelfContained {
+		asked = d.fallbacks[i]
+	}
+	if asked != nil && asked.external != nil {
+		lib.external = d.withConstraint(*asked.external, name, from.own)
 	}
 	set := func(class manifest.Class, reason string) { lib.class, lib.reason = class, reason }
 	switch {
@@ -112,8 +121,21 @@ func (d *decider) decide(name string, from provenance) (*library, error) {
 	if asked != nil && asked.external == nil && !asked.isGlob() && !lib.class.IsShipped() && !asked.used {
 		d.say(verify.Warning, code.LeftOut, fmt.Sprintf("%s is not shipped, in spite of %s: %s", name, asked, lib.reason), "")
 	}
+	if lib.external != nil && !lib.external.Version.IsZero() && lib.class == manifest.Platform && !asked.isGlob() && !asked.used {
+		d.say(verify.Warning, code.UnusedPattern, fmt.Sprintf("the constraint on %s has no effect, as that is part of the platform", name), "name the oldest system with --target")
+	}
 	d.markUsed(name, from.own)
 	return lib, err
+}
+
+// withConstraint keeps the constraint of a wider pattern, if the best has none.
+func (d *decider) withConstraint(external manifest.External, name string, own bool) *manifest.External {
+	for _, w := range slices.Concat(d.wishes, d.fallbacks) {
+		if external.Version.IsZero() && w.external != nil && w.matches(name, own) {
+			external.Version = w.external.Version
+		}
+	}
+	return &external
 }
 
 func (w *wish) matches(name string, own bool) bool {

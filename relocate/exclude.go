@@ -44,3 +44,13 @@ func (e *excluder) skips(dir, file string) bool {
 func (e *excluder) unused() []string {
 	return slices.DeleteFunc(slices.Clone(e.patterns), func(pattern string) bool { return e.used[pattern] })
 }
+
+// skipsAbove reports whether a directory between top and file is left out.
+func (e *excluder) skipsAbove(top, file string) bool {
+	for dir := path.Dir(file); len(dir) > len(top); dir = path.Dir(dir) {
+		if e.skips(top, dir) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,19 +1,23 @@
 package relocate
 
 import (
+	"fmt"
 	"io/fs"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/bundle/bundle/internal/buildtree"
+	"github.com/bundle/bundle/internal/code"
 	"github.com/bundle/bundle/internal/dyld"
 	"github.com/bundle/bundle/internal/loader"
 	"github.com/bundle/bundle/internal/rules"
 	"github.com/bundle/bundle/internal/vfs"
 	"github.com/bundle/bundle/manifest"
+	"github.com/bundle/bundle/verify"
 )
 
 // A finder corrects the loader's answers at the build. Those may be a stale
@@ -21,18 +25,24 @@ import (
 type finder struct {
 	*collection
 	inputPaths  map[string]bool
-	inputsNamed map[string][]string // libraries by file name, link name and soname
-	builtNamed  func() map[string][]string
+	inputsNamed map[string][]string // libraries by the names of files and links
+	bySoname    map[string][]string
+	// ambiguity is the first choice that nothing settled.
+	ambiguity error
+	// replaced holds the names for which the loader's answer was overruled.
+	replaced   map[string]bool
+	builtNamed func() map[string][]string
 	// seen holds where each name was found for some other binary.
 	seen map[string]string
 }
 
 func newFinder(c *collection) *finder {
-	f := &finder{collection: c, inputPaths: map[string]bool{}, inputsNamed: map[string][]string{}, seen: map[string]string{}}
+	f := &finder{collection: c, inputPaths: map[string]bool{}, inputsNamed: map[string][]string{}, bySoname: map[string][]string{}, seen: map[string]string{}, replaced: map[string]bool{}}
 	for _, b := range c.binaries {
 		f.inputPaths[b.source.Path] = true
 		if !b.isProgram() && !rules.IsStub(b.source.Path) {
-			for _, name := range append([]string{path.Base(b.source.Path), b.soname()}, b.aliases...) {
+			f.bySoname[b.soname()] = append(f.bySoname[b.soname()], b.source.Path)
+			for _, name := range append([]string{path.Base(b.source.Path)}, b.aliases...) {
 				f.inputsNamed[name] = append(f.inputsNamed[name], b.source.Path)
 			}
 		}
@@ -53,8 +63,9 @@ func (f *finder) indexBuildTrees() map[string][]string {
 		_ = filepath.WalkDir(top, func(file string, entry fs.DirEntry, _ error) error {
 			switch {
 			case entry == nil || file == top:
-			case entry.IsDir() && (buildtree.IsDebrisDir(f.root, file) || file == f.excluder.output || f.root.Real(path.Join(file, manifest.RecordDir)) != ""):
+			case entry.IsDir() && (buildtree.IsDebrisDir(f.root, file) || f.excluder.skips(top, file) || f.root.Real(path.Join(file, manifest.RecordDir)) != ""):
 				return fs.SkipDir
+			case f.excluder.skips(top, file):
 			case isNamedLikeLibrary(file) && !rules.IsStub(file):
 				named[entry.Name()] = append(named[entry.Name()], file)
 			}
@@ -90,16 +101,36 @@ func (f *finder) redirect(by *loader.Loaded, name string, found *loader.Search) 
 	if rules.For(base).Kind == rules.Libc || f.inputPaths[real] {
 		return ""
 	}
-	if file := f.nearest(f.inputsNamed[base], by.Real); file != "" {
-		return file
-	}
-	if f.isOwn(real) {
-		return ""
-	}
-	if file := f.nearest(f.builtNamed()[base], by.Real); file != "" || found.Path != "" || found.Fatal != nil {
+	if file := f.prefer(base, by.Real, real); file != "" || found.Path != "" || found.Fatal != nil {
 		return file
 	}
 	return f.lastResort(by, name)
+}
+
+var testDir = regexp.MustCompile(`/(tests?|mocks?|fakes?|fixtures|testdata|dummy)/`)
+
+// prefer returns the own library that is to serve for a name in place of found,
+// which may be empty; or "" if there is none.
+func (f *finder) prefer(name, by, found string) string {
+	choices := [][]string{f.inputsNamed[name], f.bySoname[name]}
+	if !f.isOwn(found) {
+		choices = append(choices, f.builtNamed()[path.Base(name)])
+	}
+	for _, files := range choices {
+		// A test's double of a library is no reason to doubt the real one.
+		file := f.nearest(slices.DeleteFunc(slices.Clone(files), func(file string) bool {
+			return found != "" && testDir.MatchString("/"+vfs.Relative(path.Dir(by), file))
+		}), by)
+		if file != "" && found != "" && !f.replaced[name] && f.root.Real(file) != found {
+			f.replaced[name] = true
+			f.say(verify.Note, code.PreferredLibrary, fmt.Sprintf("%s is taken from the build, as %s, and not from %s", name, file, found),
+				"if that copy is not the one meant, leave it out with --exclude")
+		}
+		if file != "" {
+			return file
+		}
+	}
+	return ""
 }
 
 // standardLoader replaces an interpreter that only the build's machine had.
@@ -113,15 +144,39 @@ func (f *finder) standardLoader(name string, found *loader.Search) string {
 	return f.sysroot + f.arch.Interpreter
 }
 
-// nearest returns the usable library that shares most of its path with by.
-func (f *finder) nearest(files []string, by string) (best string) {
-	ups := func(file string) int { return strings.Count(vfs.Relative(path.Dir(by), file), "../") }
-	for _, file := range files {
-		if f.isUsable(file) && (best == "" || ups(file) < ups(best)) {
-			best = file
+var libraryDir = regexp.MustCompile(`/(lib(32|64)?(/[^/]+-linux-[^/]+)?|\.libs)$`)
+
+// nearest returns the usable library that by most likely means: one beside it
+// or in a lib directory, then the closest, then one below directories named like
+// its own, such as Release.
+func (f *finder) nearest(files []string, by string) string {
+	rank := func(file string) []int {
+		dir := path.Dir(file)
+		unlike := slices.DeleteFunc(strings.Split(dir, "/"), func(part string) bool { return strings.Contains(by, "/"+part+"/") })
+		return []int{btoi(dir != path.Dir(by) && !libraryDir.MatchString(dir)), strings.Count(vfs.Relative(path.Dir(by), file), "../"), len(unlike)}
+	}
+	// A variant for some processors is found through the plain library's directory.
+	files = slices.DeleteFunc(files, func(file string) bool { return strings.Contains(file, "/glibc-hwcaps/") || !f.isUsable(file) })
+	slices.SortStableFunc(files, func(a, b string) int { return slices.Compare(rank(a), rank(b)) })
+	if len(files) == 0 {
+		return ""
+	}
+	for _, rival := range files[1:] {
+		if slices.Equal(rank(rival), rank(files[0])) && f.ambiguity == nil && f.differ(rival, files[0]) {
+			f.ambiguity = fmt.Errorf("%s and %s differ, and nothing says which of them %s needs; leave one out with --exclude", files[0], rival, by)
 		}
 	}
-	return best
+	return files[0]
+}
+
+func (f *finder) differ(a, b string) bool {
+	first, _ := f.root.Resolve(a)
+	second, _ := f.root.Resolve(b)
+	if first.ID() == second.ID() {
+		return false
+	}
+	same, _ := sameNode(fileNode(first), fileNode(second))
+	return !same
 }
 
 func (f *finder) isUsable(file string) bool {

@@ -17,7 +17,7 @@ import (
 var (
 	installedDirs = []string{"bin", "sbin", "lib", "lib64", "libexec"}
 	// A directory with one of these is where things are built, whatever else it has.
-	buildFiles = []string{"CMakeFiles", "CMakeLists.txt", "meson.build", "build.ninja", "Makefile", "configure", "Cargo.toml", "go.mod"}
+	buildFiles = []string{"CMakeFiles", "CMakeLists.txt", "meson.build", "build.ninja", "Makefile", "configure", "Cargo.toml", "go.mod", ".git", ".hg", ".svn", "bundle.yaml"}
 )
 
 // A keptRoot is an installed tree among the inputs.
@@ -36,16 +36,34 @@ func (c *collection) installedPrefix(dir string) (prefix string, ok bool) {
 	if buildtree.At(c.root, dir) != "" || holds(dir, buildFiles) {
 		return "", false
 	}
-	prefixes := []string{c.Prefix, "/usr", "/usr/local"}
-	if below := c.root.ReadDir(dir + "/opt"); len(below) == 1 {
-		prefixes = append(prefixes, "/opt/"+below[0].Name())
+	if holds(dir, []string{"bin"}) {
+		return "", true
 	}
+	prefixes := []string{c.Prefix, "/usr", "/usr/local"}
+	for _, pattern := range []string{"opt/*", "opt/*/*"} {
+		matches, _ := fs.Glob(os.DirFS(dir), pattern)
+		for _, match := range matches {
+			prefixes = append(prefixes, "/"+match)
+		}
+	}
+	// A link in usr/bin or a unit in usr/lib does not make /usr the prefix.
 	for _, prefix := range prefixes {
-		if prefix != "" && holds(dir+prefix, installedDirs) && !holds(dir, []string{"bin"}) {
+		if prefix != "" && c.holdsBinaries(dir+prefix) {
 			return path.Clean(prefix), true
 		}
 	}
 	return "", holds(dir, installedDirs)
+}
+
+func (c *collection) holdsBinaries(prefix string) bool {
+	return slices.ContainsFunc(installedDirs, func(name string) bool {
+		return slices.ContainsFunc(c.root.ReadDir(prefix+"/"+name), func(entry fs.DirEntry) bool {
+			if strings.HasPrefix(name, "lib") && name != "libexec" {
+				return isNamedLikeLibrary(entry.Name()) || publicDir.MatchString("lib/"+entry.Name())
+			}
+			return entry.Type()&fs.ModeSymlink == 0
+		})
+	})
 }
 
 // keep takes every file of an installed tree, at its place.
@@ -63,9 +81,12 @@ func (c *collection) keep(ctx context.Context, dir, prefix string) error {
 		case !inside:
 			return c.addOutside(c.outside, "/"+vfs.Relative(dir, file), node, source)
 		case path.Dir(dest) == manifest.RecordDir && path.Ext(dest) == ".json":
-			return nil // it describes an earlier bundle
+			return c.inheritRecord(top, file)
 		case node.IsLink():
 			node.Link = c.relativeLink(top, prefix, dest, node.Link)
+			// A link to the staged root's /etc is as good as one that the manifest lists.
+			_, err := os.Lstat(path.Join(dir, node.Link))
+			node.Listed = prefix != "" && path.IsAbs(node.Link) && err == nil
 		case node.Content != nil:
 			if vfs.Contains("etc", dest) {
 				node.Config = vfs.ConfigNoReplace

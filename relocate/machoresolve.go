@@ -64,10 +64,10 @@ func (m *machoResolver) redirect(by *dyld.Loaded, name, found string) string {
 	if dyld.IsSystemPath(name) || m.finder.inputPaths[real] {
 		return found
 	}
-	if file := m.finder.nearest(m.finder.inputsNamed[leaf], by.Real); file != "" || m.finder.isOwn(real) {
+	if file := m.finder.prefer(leaf, by.Real, real); file != "" || m.finder.isOwn(real) {
 		return cmp.Or(file, found)
 	}
-	candidates := []string{m.finder.nearest(m.finder.builtNamed()[path.Base(leaf)], by.Real)}
+	var candidates []string
 	for _, dir := range m.system.LibraryPath {
 		candidates = append(candidates, dir+"/"+leaf)
 	}
@@ -147,6 +147,10 @@ func (m *machoResolver) libraryFor(ctx context.Context, n *dyld.Need) (lib *libr
 		return lib, nil
 	}
 	if m.libraries = append(m.libraries, lib); !lib.class.IsShipped() {
+		if lib.class == manifest.Declared && !from.weakAndAbsent && len(m.ExternalPath) == 0 && (!path.IsAbs(n.Path) || from.own) {
+			m.say(verify.Warning, code.MissingLibrary, n.Path+" is declared, but macOS has no default directories in which it would be found",
+				"say where it is at the target with --external-path")
+		}
 		return lib, nil
 	}
 	if lib.provider, err = m.binaryAt(lib.source, lib.class); err != nil {
@@ -227,8 +231,8 @@ func (m *machoResolver) addPlugins() error {
 		for _, module := range modules {
 			how := &plugin{path: module.paths[0], reason: "asked for by --plugin " + text.ShellWord(pattern)}
 			if len(hosts) > 0 {
-				how.anchor = nearestFirst(hosts, module)[0]
-				how.caller = how.anchor
+				how.anchors = nearestFirst(hosts, module)[:1]
+				how.caller = how.anchors[0]
 			}
 			if _, err := m.admitPlugin(module, how); err != nil {
 				return err
@@ -258,45 +262,13 @@ func (m *machoResolver) addBesidePrograms(rule *rules.PluginRule) error {
 		}
 		for _, module := range modules {
 			if b := m.byPath[module.source.Path]; b != nil && b.plugin != nil {
-				b.plugin.alsoBeside = append(b.plugin.alsoBeside, program)
+				b.plugin.anchors = append(b.plugin.anchors, program)
 			} else if b == nil || !b.resolved {
-				if _, err := m.admitPlugin(module, &plugin{anchor: program, caller: program, path: module.paths[0], reason: rule.Reason}); err != nil {
+				if _, err := m.admitPlugin(module, &plugin{anchors: []*binary{program}, caller: program, path: module.paths[0], reason: rule.Reason}); err != nil {
 					return err
 				}
 			}
 		}
 	}
 	return nil
-}
-
-// machoArch names a set of slices as artifacts do.
-func machoArch(o *dyld.Object) string {
-	if len(o.Slices) > 1 {
-		return "universal"
-	}
-	return strings.Replace(string(o.Slices[0].Arch), "x86_64", "amd64", 1)
-}
-
-func (c *collection) chooseMachOArchitecture() error {
-	if i := slices.IndexFunc(c.Formats, manifest.Format.IsPackage); i >= 0 {
-		return fmt.Errorf("%s is a macOS binary, and a %s is for Linux; choose tar.gz, tar.zst, zip or dir", c.binaries[0].source.Path, c.Formats[i])
-	}
-	// The bundle runs on what all of its inputs have a slice for.
-	narrowest := slices.MinFunc(c.binaries, func(a, b *binary) int {
-		return cmp.Or(cmp.Compare(btoi(b.isProgram()), btoi(a.isProgram())), len(a.macho.Slices)-len(b.macho.Slices))
-	})
-	c.os, c.archName = "darwin", machoArch(narrowest.macho)
-	for _, b := range c.binaries {
-		if b.macho.Image(narrowest.macho.Slices[0].Arch) == nil && b.isProgram() == narrowest.isProgram() {
-			return mixedArchitectures(narrowest, c.archName, b, machoArch(b.macho))
-		}
-	}
-	return nil
-}
-
-func btoi(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
 }

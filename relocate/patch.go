@@ -2,6 +2,7 @@ package relocate
 
 import (
 	"context"
+	"debug/elf"
 	"errors"
 	"fmt"
 	"io"
@@ -32,6 +33,7 @@ func patch(ctx context.Context, j *job, tree *layout, c *closure) error {
 			continue
 		}
 		seen[b.dest] = true
+		j.noteAuditor(b)
 		absolute := j.notePrivilege(b, tree.Get(b.dest)) && j.fixedPrefix
 		entries, err := routes.searchPath(b, absolute)
 		if err != nil {
@@ -47,6 +49,16 @@ func patch(ctx context.Context, j *job, tree *layout, c *closure) error {
 		}
 		return nil
 	})
+}
+
+// noteAuditor warns of an audit library, which the loader opens by a name that is left as it is.
+func (j *job) noteAuditor(b *binary) {
+	for _, tag := range []elf.DynTag{elf.DT_AUDIT, elf.DT_DEPAUDIT} {
+		if offset, ok := b.object.Value(tag); ok {
+			name, _ := b.object.String(offset)
+			j.say(verify.Warning, code.UncheckedDlopen, fmt.Sprintf("%s names the audit library %s, which is neither shipped nor checked", b.dest, name), "")
+		}
+	}
 }
 
 // notePrivilege reports whether the loader will ignore a program's $ORIGIN.

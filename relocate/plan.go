@@ -105,7 +105,9 @@ type job struct {
 	// fixedPrefix is set if the tree will be used at Prefix and nowhere else.
 	fixedPrefix bool
 	installing  bool
-	findings    []verify.Finding
+	// inherited holds the declarations of earlier bundles among the inputs.
+	inherited []manifest.External
+	findings  []verify.Finding
 
 	scratch scratch
 	staged  staging
@@ -150,7 +152,7 @@ func (j *job) privateDir() string { return "lib/" + j.Name }
 
 // verify judges the bytes that will be shipped, with the build out of sight.
 func (j *job) verify(ctx context.Context, tree *layout, c *closure, record *manifest.Record) (report *verify.Report, err error) {
-	options := verify.Options{Strict: j.Strict, StandIns: c.standIns, Prefix: record.Prefix}
+	options := verify.Options{Strict: j.Strict, Accept: j.Accept, StandIns: c.standIns, Prefix: record.Prefix}
 	for _, name := range j.Targets {
 		target, openErr := verify.OpenTarget(ctx, j.targetPath(name))
 		if openErr != nil {

@@ -1,7 +1,6 @@
 package relocate
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/bundle/bundle/internal/code"
 	"github.com/bundle/bundle/internal/diagnose"
-	"github.com/bundle/bundle/internal/elffile"
 	"github.com/bundle/bundle/internal/loader"
 	"github.com/bundle/bundle/internal/rules"
 	"github.com/bundle/bundle/internal/text"
@@ -93,7 +91,7 @@ func (r *resolver) addNamedPlugins() error {
 			var p *loader.Process
 			if len(hosts) > 0 {
 				how.caller, p, _ = r.chooseHost(nearestFirst(hosts, m), nil, m.paths[:1])
-				how.anchor = how.caller
+				how.anchors = r.openersOf(m, hosts, how.caller)
 			}
 			if err := r.shipPlugin(m, how, p); err != nil {
 				return err
@@ -101,6 +99,37 @@ func (r *resolver) addNamedPlugins() error {
 		}
 	}
 	return nil
+}
+
+// openersOf lists what may open a module, nearest first: the hosts in which it
+// loads, and those of their libraries that call dlopen and are own or lie above it.
+func (r *resolver) openersOf(m *module, hosts []*binary, caller *binary) []*binary {
+	openers := []*binary{caller}
+	for _, host := range hosts {
+		if _, _, problem := r.chooseHost([]*binary{host}, nil, m.paths[:1]); problem != "" && host != caller {
+			continue
+		}
+		for _, l := range host.process.Scope {
+			b := r.byPath[l.Real]
+			if b != nil && l.CallsDlopen() && !slices.Contains(openers, b) && b.source.Path != m.source.Path &&
+				(b.class == manifest.Own || vfs.Contains(path.Dir(l.Real), m.paths[0])) {
+				openers = append(openers, b)
+			}
+		}
+	}
+	if !caller.object.CallsDlopen() && len(openers) > 1 {
+		openers = openers[1:]
+	}
+	return nearestFirst(openers, m)
+}
+
+// inheritPlugins marks what an earlier record calls a plugin, where it lies.
+func (r *resolver) inheritPlugins() {
+	for _, recorded := range r.inputs.recordedPlugins {
+		if b := r.byPath[recorded.path]; b != nil && b.plugin == nil {
+			b.plugin = &plugin{path: recorded.path, group: recorded.group, reason: "it was packed as one"}
+		}
+	}
 }
 
 // namedHosts returns the program that the user named, or else all that could be it.
@@ -128,7 +157,7 @@ func nearestFirst(hosts []*binary, m *module) []*binary {
 // namedModules matches a pattern against this machine's files, or else against
 // the inputs' names and places in the tree.
 func (r *resolver) namedModules(pattern string) ([]*module, error) {
-	matches, err := r.glob(pattern)
+	matches, err := r.inputs.glob(pattern)
 	var paths []string
 	for _, name := range matches {
 		if given, _, err := r.locate(name); err == nil {
@@ -239,148 +268,18 @@ func (r *resolver) shipPlugin(m *module, how *plugin, p *loader.Process) error {
 	if err := r.follow(b, p, p.Holds(b.object)); err != nil || how.caller == nil {
 		return err
 	}
-	// Whoever could open it by name alone must still be able to.
+	// Whoever could open it by name alone must still be able to. So must one that
+	// it lies too far from to be found by position.
 	for _, l := range how.caller.process.Scope {
 		opener, name := r.byPath[l.Real], path.Base(how.path)
-		if opener != nil && opener.resolved && (opener == how.caller || l.CallsDlopen()) && opener != b {
-			if found := how.caller.process.WithoutRedirect().Find(l, name); found.Path != "" && r.root.Real(found.Path) == m.source.Path {
-				opener.needs = append(opener.needs, &need{written: name, library: &library{name: name, class: b.class, provider: b}, opened: true})
-			}
+		if opener == nil || !opener.resolved || opener == b || opener != how.caller && !l.CallsDlopen() {
+			continue
+		}
+		found := how.caller.process.WithoutRedirect().Find(l, name)
+		_, byPosition := how.offsetFrom(opener)
+		if found.Path != "" && r.root.Real(found.Path) == m.source.Path || !byPosition && slices.Contains(how.anchors, opener) {
+			opener.needs = append(opener.needs, &need{written: name, library: &library{name: name, class: b.class, provider: b}, opened: true})
 		}
 	}
 	return nil
-}
-
-// addRuledPlugins tries the built-in rules on every shipped binary, those that
-// the rules add included.
-func (r *resolver) addRuledPlugins() error {
-	for i := 0; i < len(r.binaries); i++ {
-		b := r.binaries[i]
-		if !b.resolved || r.scanned[b] {
-			continue
-		}
-		r.scanned[b] = true
-		for k := range rules.Plugins() {
-			if rule := &rules.Plugins()[k]; isLoaderOf(rule, b) {
-				if err := r.applyRule(rule, b); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	return nil
-}
-
-func isLoaderOf(rule *rules.PluginRule, b *binary) bool {
-	if b.isProgram() {
-		return rule.Symbol != "" && b.object.Satisfies(loader.Glibc, elffile.Import{Key: elffile.NewKey(rule.Symbol), Call: true})
-	}
-	return b.plugin == nil && rules.MatchAny(rule.Loaders, cmp.Or(b.soname(), path.Base(b.source.Path)))
-}
-
-func (r *resolver) applyRule(rule *rules.PluginRule, caller *binary) error {
-	hosts := slices.DeleteFunc(r.programs(), func(b *binary) bool { return b.process.Holds(caller.object) == nil })
-	if rule.Beside == rules.BesideProgram {
-		for _, program := range hosts {
-			if err := r.addBeside(rule, program, caller, []*binary{program}); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	if len(hosts) == 0 {
-		hosts = []*binary{caller}
-	}
-	return r.addBeside(rule, caller, caller, hosts)
-}
-
-func (r *resolver) modulesNear(rule *rules.PluginRule, anchor *binary) ([]*module, error) {
-	var paths []string
-	dir := path.Join(path.Dir(anchor.source.Path), rule.Dir)
-	for _, entry := range r.root.ReadDir(dir) {
-		if rule.Covers(entry.Name()) {
-			paths = append(paths, dir+"/"+entry.Name())
-		}
-	}
-	return r.modulesAt(paths)
-}
-
-// addBeside ships the plugins that a rule finds near anchor.
-func (r *resolver) addBeside(rule *rules.PluginRule, anchor, caller *binary, hosts []*binary) error {
-	modules, err := r.modulesNear(rule, anchor)
-	if err != nil {
-		return err
-	}
-	// What is linked is no plugin. What one plugin needs of another still is.
-	modules = slices.DeleteFunc(modules, func(m *module) bool {
-		b := r.byPath[m.source.Path]
-		if b != nil && b.plugin != nil && rule.Beside == rules.BesideProgram {
-			b.plugin.alsoBeside = append(b.plugin.alsoBeside, anchor)
-		}
-		return b != nil && (b.plugin != nil || hosts[0].process.Holds(b.object) != nil)
-	})
-	if len(modules) == 0 {
-		return nil
-	}
-	shared, err := r.groupOf(rule, caller, &modules)
-	if err != nil {
-		return err
-	}
-	for _, m := range modules {
-		existing := r.byPath[m.source.Path]
-		lib, err := r.decider.decide(path.Base(m.paths[0]), provenance{path: m.source.Path, own: r.finder.isOwn(m.source.Path)})
-		if err != nil {
-			return err
-		}
-		if !lib.class.IsShipped() || r.refused[m.source.Path] {
-			continue
-		}
-		host, p, problem := r.chooseHost(hosts, caller, append(slices.Clip(shared), m.paths[0]))
-		if problem != "" && (existing == nil || !existing.resolved) {
-			r.leaveOut(m, rule, problem)
-			continue
-		}
-		how := &plugin{anchor: anchor, path: m.paths[0], caller: caller, reason: rule.Reason}
-		if rule.Group {
-			how.group = rule.Name
-		}
-		if host != hosts[0] {
-			how.caller = host
-		}
-		if err := r.shipPlugin(m, how, p); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// groupOf adds a group's extra libraries to its modules, and returns the paths
-// of all. A rule without a group has none.
-func (r *resolver) groupOf(rule *rules.PluginRule, caller *binary, modules *[]*module) (paths []string, _ error) {
-	if !rule.Group {
-		return nil, nil
-	}
-	for _, name := range rule.Extra {
-		if found := caller.process.Find(caller.loaded, name); found.Path != "" {
-			extra, err := r.modulesAt([]string{path.Join(r.root.Real(path.Dir(found.Path)), name)})
-			if *modules = append(extra, *modules...); err != nil {
-				return nil, err
-			}
-		}
-	}
-	for _, m := range *modules {
-		paths = append(paths, m.paths[0])
-	}
-	return paths, nil
-}
-
-func (r *resolver) leaveOut(m *module, rule *rules.PluginRule, problem string) {
-	r.refused[m.source.Path] = true
-	if b := r.byPath[m.source.Path]; b != nil {
-		r.binaries, r.dropped = slices.DeleteFunc(r.binaries, func(other *binary) bool { return other == b }), append(r.dropped, b)
-		delete(r.byPath, m.source.Path)
-	}
-	name := cmp.Or(rule.Dir, ".") + "/" + path.Base(m.paths[0])
-	r.say(verify.Warning, code.LeftOut, fmt.Sprintf("the %s plugin %s is left out: %s", rule.Name, path.Clean(name), problem),
-		"to ship it, supply what it lacks with --library-path, or declare that with --external")
 }

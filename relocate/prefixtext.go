@@ -29,7 +29,7 @@ func freeFromPrefix(ctx context.Context, j *job, tree *layout, inputs *collectio
 		}
 		prefixes = appendNew(prefixes, old...)
 	}
-	return j.reportEmbeddedPaths(ctx, tree, c, prefixes, inputs.buildTrees)
+	return j.reportEmbeddedPaths(ctx, tree, c, prefixes, inputs.buildDirs())
 }
 
 // rewriteRoot returns the prefixes by which a tree's files may know it.

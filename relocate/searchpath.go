@@ -20,11 +20,12 @@ type router struct {
 	// homes lists the directories from which each binary can be reached.
 	homes map[*binary][]string
 	// moves maps directories of the build to those that their libraries went to.
-	moves map[string][]string
+	moves     map[string][]string
+	keptRoots []keptRoot
 }
 
 func newRouter(j *job, tree *layout, c *closure) *router {
-	r := &router{job: j, tree: tree, names: map[string]map[string]*binary{}, homes: map[*binary][]string{}, moves: map[string][]string{}}
+	r := &router{job: j, tree: tree, keptRoots: c.keptRoots, names: map[string]map[string]*binary{}, homes: map[*binary][]string{}, moves: map[string][]string{}}
 	byDest := map[string]*binary{}
 	for _, b := range c.binaries {
 		if !b.isProgram() {
@@ -86,7 +87,7 @@ func (r *router) searchPath(b *binary, absolute bool) (entries []string, err err
 				entry = spellings[dir]
 			}
 			if rest, _ := loader.CutOrigin(entry); strings.ContainsAny(rest, ":$") {
-				return nil, fmt.Errorf("%s: the directory %s cannot be in a search path, as its name holds : or $", b.dest, dir)
+				return nil, badDirectory(b, dir)
 			}
 			entries = appendNew(entries, entry)
 		}
@@ -95,14 +96,29 @@ func (r *router) searchPath(b *binary, absolute bool) (entries []string, err err
 		if n.class == manifest.Declared {
 			entries = appendNew(entries, r.ExternalPath...)
 		}
-		if strings.ContainsAny(n.foundIn, ":$") {
-			return nil, fmt.Errorf("%s: the directory %s cannot be in a search path, as its name holds : or $", b.dest, n.foundIn)
-		}
-		if n.foundIn != "" {
-			entries = appendNew(entries, n.foundIn)
+		for _, dir := range n.foundIn {
+			if entries = appendNew(entries, dir); strings.ContainsAny(dir, ":$") {
+				return nil, badDirectory(b, dir)
+			}
 		}
 	}
 	return entries, nil
+}
+
+func badDirectory(b *binary, dir string) error {
+	return fmt.Errorf("%s: the directory %s cannot be in a search path, as its name holds : or $", b.dest, dir)
+}
+
+// movedTo returns where the libraries of an old search directory are now. A kept
+// file may name its own tree by the prefix that it was configured for.
+func (r *router) movedTo(b *binary, dir string) []string {
+	moved := r.moves[r.root.Real(dir)]
+	for _, root := range r.keptRoots {
+		for tail := path.Clean(dir); moved == nil && b.kept && tail != "" && vfs.Contains(root.dir, b.source.Path); _, tail, _ = strings.Cut(tail, "/") {
+			moved = r.moves[path.Join(root.dir, tail)]
+		}
+	}
+	return moved
 }
 
 // dirsFrom lists the directories to search, and how the old search path spelled
@@ -131,7 +147,7 @@ func (r *router) dirsFrom(b *binary, home string) (dirs []string, spellings map[
 	if b.object.CallsDlopen() || b.object.RunPath == nil {
 		for _, dir := range b.oldDirs {
 			if dir != "" {
-				dirs = appendNew(dirs, r.moves[r.root.Real(dir)]...)
+				dirs = appendNew(dirs, r.movedTo(b, dir)...)
 			}
 		}
 	}

@@ -34,7 +34,7 @@ type staging struct {
 
 // stageInstall replaces the inputs by what their install steps install.
 func stageInstall(ctx context.Context, j *job) error {
-	names, err := (&collection{job: j}).expandInputs()
+	names, err := (&collection{job: j, excluder: newExcluder(j)}).expandInputs()
 	switch {
 	case err != nil:
 		return err

@@ -101,12 +101,12 @@ func (r *run) checkRecords(ctx context.Context) (findings []Finding, err error) 
 // difference says how a file departs from its entry in the record, or "".
 func difference(ctx context.Context, inventory *subject.Inventory, name string, want manifest.File) (string, error) {
 	info, err := fs.Lstat(inventory.FS, name)
-	switch {
+	switch missing := err != nil; {
 	case want.Config:
 		return "", nil
-	case err != nil && isDocumentation(want.Path):
+	case missing && isDocumentation(want.Path):
 		return "", nil // container images tell the package manager to leave these out
-	case err != nil:
+	case missing:
 		return "it is missing", nil
 	case want.Link != "":
 		if link, _ := fs.ReadLink(inventory.FS, name); link != want.Link {

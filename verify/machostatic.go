@@ -66,7 +66,7 @@ func adviseKnownLibrary(f *Finding) {
 		if known == nil {
 			continue
 		}
-		flag := ""
+		var flag string
 		if len(known.Libraries) > 0 {
 			f.Library = path.Base(known.Libraries[0])
 			stem, _, _ := strings.Cut(strings.TrimPrefix(f.Library, "lib"), ".")

@@ -44,6 +44,8 @@ type Finding struct {
 	Searched []string `json:"searched,omitempty"`
 	Nearby   []string `json:"nearby,omitempty"`
 	Fix      string   `json:"fix,omitempty"`
+	// Accepted is the reason why the finding is only a note.
+	Accepted string `json:"accepted,omitempty"`
 }
 
 // Report is the result of a check.
@@ -60,7 +62,8 @@ type Report struct {
 	Floor []Requirement `json:"floor,omitempty"`
 	Meets []string      `json:"meets,omitempty"`
 
-	strict bool
+	strict      bool
+	acceptances []acceptance
 }
 
 // Verdict sums up one target.
@@ -92,6 +95,8 @@ func NewReport(strict bool) *Report {
 // Add enters findings, the gravest first, and updates the verdicts.
 func (r *Report) Add(findings ...Finding) {
 	for _, f := range findings {
+		r.accept(&f)
+		r.Findings = append(r.Findings, f)
 		fails := f.Severity == Error || f.Severity == Warning && r.strict
 		r.OK = r.OK && !fails
 		for i := range r.Targets {
@@ -106,7 +111,6 @@ func (r *Report) Add(findings ...Finding) {
 			}
 		}
 	}
-	r.Findings = append(r.Findings, findings...)
 	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return cmp.Compare(a.Severity.rank(), b.Severity.rank()) })
 }
 
@@ -140,5 +144,6 @@ func (f Finding) format(limit int) string {
 	row("searched", f.Searched...)
 	row("nearby", f.Nearby...)
 	row("fix", f.Fix)
+	row("accepted", f.Accepted)
 	return out.String()
 }

@@ -62,6 +62,8 @@ func (r *run) newScene(ctx context.Context, inventory *subject.Inventory, t *tar
 	}
 	if r.StandIns != nil {
 		s.System.Redirect = s.redirectToStandIn
+	}
+	if r.StandIns != nil || r.CleanEnvironment {
 		s.System.LibraryPath, s.System.Preload, s.System.WorkDir = nil, nil, ""
 	}
 	s.members = slices.DeleteFunc(slices.Clone(inventory.Members), func(m *subject.Member) bool {

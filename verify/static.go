@@ -48,6 +48,11 @@ func (r *run) checkStaticArchive(ctx context.Context, name string, t *target.Tar
 			Message: fmt.Sprintf("%s has members without machine code, which were not checked: %s", name, text.Some(library.Opaque, 3))})
 	}
 	for _, missing := range result.NotFound {
+		if view.PlatformOnly() {
+			add(Finding{Code: code.UnknownLibrary, Severity: Warning, Library: missing, Fix: "check against a root directory or image",
+				Message: fmt.Sprintf("%s is to be linked with %s, which is not known to be on %s, so its symbols were not checked", name, missing, t.Name)})
+			continue
+		}
 		add(Finding{Code: code.MissingLibrary, Severity: Error, Library: missing, Fix: "install its development package",
 			Message: fmt.Sprintf("%s is to be linked with %s, which was not found", name, missing)})
 	}

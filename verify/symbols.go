@@ -138,6 +138,9 @@ func (in *inspection) wordUndefined(l *loader.Loaded, imports []elffile.Import) 
 			return
 		}
 		effect := "the program starts, and dies at the first call"
+		if in.Main().Kind == elffile.Library {
+			effect = "it loads, and the program dies at the first call"
+		}
 		if slices.ContainsFunc(imports, func(imp elffile.Import) bool { return !imp.Lazy }) {
 			effect = "it will not start"
 			if in.plugin || in.Main().Kind == elffile.Library {
@@ -164,7 +167,7 @@ func (in *inspection) adviseUndefined(f *Finding, l *loader.Loaded, imports []el
 		claims := imports[0].VersionFile == need.Name || rules.MatchAny(rules.For(need.Name).Symbols, imports[0].Name)
 		return need.Provider != nil && claims
 	})
-	const orHost = "; if it is a plugin, name its program with --plugin-host"
+	const orHost = "; if it is a plugin, name its program with --plugin-host, or vouch for them with --allow-undefined"
 	switch {
 	case f.Fix != "":
 	case promised >= 0:
@@ -187,7 +190,7 @@ func (in *inspection) adviseUndefined(f *Finding, l *loader.Loaded, imports []el
 func findSuppliers(ctx context.Context, sightings []*sighting) (err error) {
 	wanted, scenes := map[*diagnose.Doctor][]string{}, map[*diagnose.Doctor]*scene{}
 	for _, s := range sightings {
-		if s.code == code.UndefinedSymbol && s.severity == Error {
+		if s.code == code.UndefinedSymbol && s.severity == Error && s.process != nil {
 			doctor := s.scene.doctor(s.process)
 			scenes[doctor] = s.scene
 			for _, imp := range s.imports {

@@ -42,6 +42,10 @@ type Options struct {
 	Prefix string
 	// Strict makes warnings fail too.
 	Strict bool
+	// Accept turns findings into notes.
+	Accept []manifest.Acceptance
+	// CleanEnvironment leaves LD_LIBRARY_PATH and LD_PRELOAD out of this host's verdict.
+	CleanEnvironment bool
 
 	// External gives version constraints, and marks libraries as optional.
 	External []manifest.External
@@ -96,7 +100,7 @@ type run struct {
 }
 
 func check(ctx context.Context, set *subject.Set, options Options) (*Report, error) {
-	patterns := manifest.Manifest{External: options.External, AllowUndefined: options.AllowUndefined, Plugins: options.Plugins, Prefix: options.Prefix}
+	patterns := manifest.Manifest{External: options.External, AllowUndefined: options.AllowUndefined, Plugins: options.Plugins, Prefix: options.Prefix, Accept: options.Accept}
 	if err := patterns.Validate(); err != nil {
 		return nil, err
 	}
@@ -107,6 +111,9 @@ func check(ctx context.Context, set *subject.Set, options Options) (*Report, err
 	}
 	targets, err := r.targets(ctx)
 	if err != nil {
+		return nil, err
+	}
+	if report.acceptances, err = r.acceptances(); err != nil {
 		return nil, err
 	}
 	findings, err := r.checkRecords(ctx)

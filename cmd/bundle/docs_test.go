@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bundle/bundle/docs"
 	"github.com/bundle/bundle/internal/testkit"
 )
 
@@ -131,7 +132,7 @@ func TestEveryCodeIsExplained(t *testing.T) {
 		codes = append(codes, match[1])
 	}
 	slices.Sort(codes)
-	if explained := slices.Sorted(slices.Values(findingCodes())); !slices.Equal(codes, explained) {
+	if explained := slices.Sorted(slices.Values(docs.Codes())); !slices.Equal(codes, explained) {
 		t.Errorf("the codes are\n%v\nand docs/findings.md has\n%v", codes, explained)
 	}
 }

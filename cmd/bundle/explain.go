@@ -16,13 +16,6 @@ type explanation struct {
 	Entries []docs.Entry `json:"entries"`
 }
 
-func findingCodes() (codes []string) {
-	for _, entry := range docs.Findings() {
-		codes = append(codes, entry.Code)
-	}
-	return codes
-}
-
 func (a *app) explainCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "explain [CODE]",
@@ -30,10 +23,10 @@ func (a *app) explainCommand() *cobra.Command {
 		Example: "  bundle explain missing-library",
 		Args:    takes(0, 1, "one code"),
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-			return findingCodes(), cobra.ShellCompDirectiveNoFileComp
+			return docs.Codes(), cobra.ShellCompDirectiveNoFileComp
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			entries, lines := docs.Findings(), findingCodes()
+			entries, lines := docs.Findings(), docs.Codes()
 			if len(args) > 0 {
 				i := slices.Index(lines, args[0])
 				if closest := text.Closest(args[0], lines); i < 0 && closest != "" {

@@ -23,6 +23,8 @@ exists, and else the working directory.`,
 	var m manifest.Manifest
 	force := cmd.Flags().Bool("force", false, "replace a bundle.yaml that exists")
 	cmd.Flags().StringArrayVar((*[]string)(&m.LibraryPath), "library-path", nil, "also look for libraries in `DIR`")
+	cmd.Flags().StringArrayVar((*[]string)(&m.Exclude), "exclude", nil, "leave out files that match `GLOB`")
+	cmd.Flags().StringVar(&m.Sysroot, "sysroot", "", "the root `DIR` that a cross build was made against")
 	cmd.RunE = func(cmd *cobra.Command, inputs []string) error {
 		if _, err := os.Lstat(defaultManifest); err == nil && !*force {
 			return fmt.Errorf("%s exists; add --force to replace it", defaultManifest)
@@ -33,7 +35,9 @@ exists, and else the working directory.`,
 				m.Inputs = manifest.List{"build"}
 			}
 		}
-		m.LibraryPath = append(m.LibraryPath, environmentLibraryPath()...)
+		if m.Sysroot == "" {
+			m.LibraryPath = append(m.LibraryPath, environmentLibraryPath()...)
+		}
 		progress := a.progress("planning", 0)
 		document, tree, err := starter.Write(cmd.Context(), m)
 		if progress.Stop(); err != nil {

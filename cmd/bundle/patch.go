@@ -26,7 +26,7 @@ type patchListing struct {
 // value, which is all that the flag parser knows.
 func joinPairs(args []string) (joined []string) {
 	for i := 0; i < len(args); i++ {
-		if joined = append(joined, args[i]); slices.Contains(pairFlags, args[i]) && i+2 < len(args) && !strings.Contains(args[i+1], "=") {
+		if joined = append(joined, args[i]); slices.Contains(pairFlags, args[i]) && i+2 < len(args) && !strings.Contains(args[i+1], "=") && !strings.HasPrefix(args[i+2], "-") {
 			joined, i = append(joined, args[i+1]+pairSeparator+args[i+2]), i+2
 		}
 	}
@@ -93,6 +93,8 @@ ad hoc. The --print flags show the result.`,
 		switch {
 		case *output != "" && len(files) > 1:
 			return errors.New("-o takes one input file")
+		case *output == "" && flags.Changed("output"):
+			return errors.New("-o needs a file name")
 		case flags.NFlag() == 0:
 			return errors.New("nothing to do; see `bundle patch --help`")
 		}

@@ -65,7 +65,7 @@ func (a *app) captureCommand() *cobra.Command {
 processor level, libraries, versions and symbols, but no code. LD_LIBRARY_PATH is
 part of a host's profile.`,
 		Example: `  bundle target capture -o node.profile
-  bundle verify build/bin/app --target node.profile`,
+  bundle verify dist/*.tar.gz --target node.profile`,
 		Args: takes(0, 0, "no arguments"),
 	}
 	var options target.CaptureOptions

@@ -71,13 +71,14 @@ const (
 
 // Decisions made while packing.
 const (
-	UnusedPattern   = "unused-pattern"
-	LeftOut         = "left-out"
-	DefaultVersion  = "default-version"
-	PathConflict    = "path-conflict"
-	UnknownLicense  = "unknown-license"
-	UnknownPackage  = "unknown-package"
-	LooseDependency = "loose-dependency"
+	UnusedPattern    = "unused-pattern"
+	LeftOut          = "left-out"
+	PreferredLibrary = "preferred-library"
+	DefaultVersion   = "default-version"
+	PathConflict     = "path-conflict"
+	UnknownLicense   = "unknown-license"
+	UnknownPackage   = "unknown-package"
+	LooseDependency  = "loose-dependency"
 )
 
 // Installed trees.

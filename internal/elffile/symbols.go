@@ -29,6 +29,7 @@ type Definition struct {
 	Oldest   bool // Version is the first that the file defines
 	Hidden   bool // foo@V rather than foo@@V
 	Indirect bool // an IFUNC
+	Zero     bool // an absolute symbol of that value
 	// AddressOnly marks a program's PLT entry that stands for a function's
 	// address. It cannot satisfy a call.
 	AddressOnly bool
@@ -40,6 +41,9 @@ type Definition struct {
 type Symbols struct {
 	Versions
 	Imports []Import
+	// Unusual lists uses of the file's own IFUNCs and zero values. Not every
+	// loader takes those for definitions.
+	Unusual []Import
 
 	f      *File
 	table  []byte
@@ -113,11 +117,15 @@ func (s *Symbols) collectImports(uses []use) error {
 		}
 		sym := s.At(index)
 		definedHere := sym.Shndx != elf.SHN_UNDEF && used&usedByCopy == 0
-		if definedHere || elf.ST_BIND(sym.Info) == elf.STB_LOCAL || !isVisible(sym) {
+		list := &s.Imports
+		if definedHere {
+			list = &s.Unusual
+		}
+		if definedHere && !isUnusual(sym) || elf.ST_BIND(sym.Info) == elf.STB_LOCAL || !isVisible(sym) {
 			continue
 		}
 		slot, _ := s.version(index)
-		s.Imports = append(s.Imports, Import{
+		*list = append(*list, Import{
 			Key:          NewKey(names.at(uint64(sym.Name))),
 			Version:      slot.name,
 			VersionFile:  slot.file,
@@ -131,6 +139,10 @@ func (s *Symbols) collectImports(uses []use) error {
 	}
 	return names.err
 }
+
+func isUnusual(sym Sym) bool { return elf.ST_TYPE(sym.Info) == elf.STT_GNU_IFUNC || isZero(sym) }
+
+func isZero(sym Sym) bool { return sym.Value == 0 && elf.ST_TYPE(sym.Info) != elf.STT_TLS }
 
 func isVisible(sym Sym) bool {
 	visibility := elf.ST_VISIBILITY(sym.Other)
@@ -159,6 +171,7 @@ func (s *Symbols) definition(index int, sym Sym) Definition {
 		Oldest:      versym&versionIndexMask == 2,
 		Hidden:      versym&versionHidden != 0,
 		Indirect:    elf.ST_TYPE(sym.Info) == elf.STT_GNU_IFUNC,
+		Zero:        isZero(sym),
 		AddressOnly: sym.Shndx == elf.SHN_UNDEF,
 		Size:        sym.Size,
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"runtime"
 	"slices"
 
@@ -18,19 +17,14 @@ import (
 // check verifies a bundle as it would lie in the prefix, once the named files
 // are gone from there.
 func (p *Prefix) check(ctx context.Context, b *Bundle, options Options, gone []string) (*verify.Report, error) {
-	// The programs are to run in any shell, not only in this one.
-	for _, variable := range []string{"LD_LIBRARY_PATH", "LD_PRELOAD"} {
-		if value, set := os.LookupEnv(variable); set && os.Unsetenv(variable) == nil {
-			defer func() { _ = os.Setenv(variable, value) }()
-		}
-	}
 	tree := withoutFiles{b.files, vfs.NewTree()}
 	for _, name := range gone {
 		if err := tree.gone.Put(name, vfs.NewLink("/.removed")); err != nil {
 			return nil, err
 		}
 	}
-	report, err := verify.Check(ctx, tree, verify.Options{Prefix: p.Dir, Strict: options.Strict, AssumeDriver: options.AssumeDriver})
+	// The programs are to run in any shell, not only in this one.
+	report, err := verify.Check(ctx, tree, verify.Options{CleanEnvironment: true, Prefix: p.Dir, Strict: options.Strict, AssumeDriver: options.AssumeDriver})
 	if err != nil {
 		return nil, err
 	}

@@ -131,7 +131,24 @@ func (s *Step) checkDestDir(ctx context.Context, env, command []string, stage st
 	if err == nil && !bytes.Contains(commands, []byte(stage+"/")) {
 		err = errors.New("its Makefile ignores DESTDIR, so it would install for real; put $(DESTDIR) before each destination, or leave out --from-install")
 	}
+	if dest := s.unstaged(string(commands), stage); dest != "" && err == nil {
+		err = fmt.Errorf("its Makefile would write to %s, without DESTDIR; put $(DESTDIR) before each destination, or leave out --from-install", dest)
+	}
 	return err
+}
+
+var writingCommand = regexp.MustCompile(`(?m)(?:^|[;&|(]|\bdo |\bthen )\s*(?:\S*/)?(?:install|cp|mv|ln|mkdir|touch|rm|chmod)(?:\s[^;&|\n>]*)?\s["']?(/[^\s"';&|]*)["']?[ \t]*(?:$|[;&|)])|>\s*["']?(/[^\s"';&|]*)`)
+
+// unstaged returns a destination of the usual commands that lies neither in the
+// stage nor in the build, or "".
+func (s *Step) unstaged(commands, stage string) string {
+	for _, match := range writingCommand.FindAllStringSubmatch(strings.ReplaceAll(commands, "\\\n", " "), -1) {
+		dest := path.Clean(match[1] + match[2])
+		if !slices.ContainsFunc([]string{stage, s.Dir, s.Top, "/dev"}, func(dir string) bool { return dir != "" && vfs.Contains(dir, dest) }) {
+			return dest
+		}
+	}
+	return ""
 }
 
 // findPrefix takes the prefix that the build was configured with, or else the

@@ -69,6 +69,15 @@ func (p *Process) Bind(l *Loaded) Binding {
 			b.Outgrown = append(b.Outgrown, Bound{imp, provider})
 		}
 	}
+	for _, imp := range l.Unusual {
+		if p.Libc != Musl || imp.Weak {
+			continue
+		}
+		if provider, _ := m.first(p.Scope, l, &imp); provider == nil {
+			imp.Lazy = false
+			b.Unresolved = append(b.Unresolved, imp)
+		}
+	}
 	if p.Libc == Glibc && !p.loadsLike("2.30") {
 		b.Unresolved = append(b.Unresolved, p.stranded(l)...)
 	}
@@ -208,7 +217,7 @@ func (m *matcher) match(o *Object, imp *elffile.Import) *elffile.Definition {
 		switch def := &m.scratch[i]; {
 		case def.AddressOnly && imp.Call:
 		case m.libc == Musl:
-			if !def.Hidden && !def.Indirect {
+			if !def.Hidden && !def.Indirect && !def.Zero {
 				return def
 			}
 		case imp.Version != "":

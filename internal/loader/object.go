@@ -21,6 +21,7 @@ type Object struct {
 	elffile.Versions
 	Symbols   SymbolTable
 	Imports   []elffile.Import
+	Unusual   []elffile.Import
 	Versioned bool // it has version tables
 	ISALevel  int
 	MinKernel string // from the ABI tag note
@@ -66,7 +67,7 @@ func ReadObject(root *vfs.Root, entry vfs.Entry) (object *Object, err error) {
 		return nil, err
 	}
 	object.Versions, object.Symbols = symbols.Versions, symbols
-	object.Imports, object.Versioned = symbols.Imports, symbols.Versioned()
+	object.Imports, object.Unusual, object.Versioned = symbols.Imports, symbols.Unusual, symbols.Versioned()
 	return object, nil
 }
 

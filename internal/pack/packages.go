@@ -2,6 +2,7 @@ package pack
 
 import (
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 
@@ -76,6 +77,7 @@ func (p *Plan) constrain(name string, d relocate.Decision, format manifest.Forma
 // checkPathOwners warns if this host's own packages hold any of our paths, as
 // the target's then likely do too.
 func (p *Plan) checkPathOwners() {
+	p.checkTopLevel()
 	paths, ours := map[string]bool{}, map[string]bool{}
 	for format, pkg := range p.Packages {
 		ours[emit.PackageName(p.Manifest.Name, format)] = true
@@ -99,6 +101,26 @@ func (p *Plan) checkPathOwners() {
 			Code: code.PathConflict, Severity: verify.Warning, File: taken[owner][0],
 			Message: fmt.Sprintf("the package %s of this host owns %s too", owner, text.Some(taken[owner], 2)),
 			Fix:     "add --prefix /opt/" + p.Manifest.Name,
+		})
+	}
+}
+
+var standardEntries = []string{"bin", "games", "include", "lib", "lib32", "lib64", "libexec", "local", "sbin", "share", "src"}
+
+// checkTopLevel warns of a tree that was not laid out to share a prefix.
+func (p *Plan) checkTopLevel() {
+	entries, _ := fs.ReadDir(p.Tree, ".")
+	var unusual []string
+	for _, entry := range entries {
+		if !slices.Contains(standardEntries, entry.Name()) {
+			unusual = append(unusual, "/usr/"+entry.Name())
+		}
+	}
+	if len(unusual) > 0 && len(p.Packages) > 0 && p.Manifest.Prefix == "/usr" {
+		p.Report.Add(verify.Finding{
+			Code: code.PathConflict, Severity: verify.Warning, File: unusual[0],
+			Message: "the package would create " + text.Some(unusual, 3),
+			Fix:     "add --prefix /opt/" + p.Manifest.Name + ", or leave that out with --exclude",
 		})
 	}
 }

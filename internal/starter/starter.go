@@ -85,7 +85,11 @@ func render(m *manifest.Manifest, tree *relocate.Tree) string {
 	line("name: %s", scalar(tree.Manifest.Name))
 	line("version: %s  # or ${VERSION}, from the environment", scalar(tree.Manifest.Version))
 	list("inputs", m.Inputs)
+	list("exclude", m.Exclude)
 	list("library_path", m.LibraryPath)
+	if m.Sysroot != "" {
+		line("sysroot: %s", scalar(m.Sysroot))
+	}
 	line("formats: [tar.gz]  # also tar.zst, zip, deb, rpm and dir")
 
 	declared, hints := describeLibraries(m, tree)

@@ -125,7 +125,7 @@ func (m *Mount) NameAt(real string) (string, bool) {
 		name, ok := m.rebased[real]
 		return name, ok
 	}
-	if !m.InPlace && !m.overlay.InUpper(real) {
+	if real == "" || !m.InPlace && !m.overlay.InUpper(real) {
 		return "", false
 	}
 	inner, ok := vfs.Within(m.at, real)
