@@ -48,7 +48,10 @@ func newFinder(c *collection) *finder {
 		}
 	}
 	for dest, node := range c.files.All() {
-		if real := c.root.Real(c.files.sources[dest]); node.IsLink() && f.inputPaths[real] && !rules.IsStub(real) {
+		if !node.IsLink() {
+			continue
+		}
+		if real := c.root.Real(c.files.sources[dest]); f.inputPaths[real] && !rules.IsStub(real) {
 			f.inputsNamed[path.Base(dest)] = append(f.inputsNamed[path.Base(dest)], real)
 		}
 	}

@@ -76,15 +76,7 @@ func (j *job) runPasses(ctx context.Context) (*Tree, error) {
 	if err := freeFromPrefix(ctx, j, tree, inputs, closure); err != nil {
 		return nil, err
 	}
-	origins, err := traceOrigins(j, tree, closure)
-	if err != nil {
-		return nil, err
-	}
-	record, err := writeRecord(ctx, j, tree, closure, origins)
-	if err != nil {
-		return nil, err
-	}
-	report, err := j.verify(ctx, tree, closure, record)
+	record, report, err := recordAndVerify(ctx, j, tree, closure)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +101,7 @@ type job struct {
 	inherited []manifest.External
 	findings  []verify.Finding
 
-	scratch scratch
+	scratch *scratch
 	staged  staging
 	// debug holds what strip has split off, or is nil.
 	debug *vfs.Tree
@@ -122,7 +114,7 @@ func newJob(m *manifest.Manifest) (j *job, err error) {
 	if len(m.Inputs) == 0 && len(m.Contents) == 0 {
 		return nil, errors.New("no inputs; name a build directory or a program, or list them under inputs in bundle.yaml")
 	}
-	j = &job{Manifest: *m, root: vfs.NewRoot(vfs.Host), store: new(loader.Store)}
+	j = &job{Manifest: *m, root: vfs.NewRoot(vfs.Host), store: new(loader.Store), scratch: new(scratch)}
 	if m.Sysroot != "" {
 		if j.sysroot, err = realDir(m.Path(m.Sysroot)); err != nil {
 			return nil, fmt.Errorf("sysroot %w", err)

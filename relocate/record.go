@@ -1,20 +1,47 @@
 package relocate
 
 import (
-	"cmp"
 	"context"
-	"path"
-	"slices"
 
-	"github.com/bundle/bundle/internal/loader"
-	"github.com/bundle/bundle/internal/parallel"
-	"github.com/bundle/bundle/internal/rules"
 	"github.com/bundle/bundle/internal/vfs"
 	"github.com/bundle/bundle/manifest"
+	"github.com/bundle/bundle/verify"
 )
 
-// writeRecord describes the finished tree, and adds the description to it.
-func writeRecord(ctx context.Context, j *job, tree *layout, c *closure, from *origins) (*manifest.Record, error) {
+// recordAndVerify hashes the files while the rest goes on, as that is mostly
+// serial. Verification sees the record without its hashes, which it does not read.
+func recordAndVerify(ctx context.Context, j *job, tree *layout, c *closure) (*manifest.Record, *verify.Report, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	hashing := startHashing(ctx, tree, c)
+	origins, err := traceOrigins(j, tree, c)
+	if err != nil {
+		return nil, nil, err
+	}
+	record := describe(j, tree, c, origins)
+	if err := putRecord(tree, record); err != nil {
+		return nil, nil, err
+	}
+	report, err := j.verify(ctx, tree, c, record)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := hashing.fillIn(ctx, record, tree, origins); err != nil {
+		return nil, nil, err
+	}
+	tree.Remove(tree.landing(record.Path()))
+	return record, report, putRecord(tree, record)
+}
+
+func putRecord(tree *layout, record *manifest.Record) error {
+	data, err := record.Marshal()
+	if err != nil {
+		return err
+	}
+	return tree.put(tree.landing(record.Path()), &vfs.Node{Mode: 0o644, Content: vfs.Bytes(data)}, "the record")
+}
+
+func describe(j *job, tree *layout, c *closure, from *origins) *manifest.Record {
 	record := &manifest.Record{
 		Schema: manifest.Schema, Name: j.Name, Version: j.Version, OS: j.os, Arch: j.archName,
 		Libraries: []manifest.Library{}, ExternalPath: j.ExternalPath, AllowUndefined: j.AllowUndefined, Accept: j.Accept,
@@ -22,10 +49,7 @@ func writeRecord(ctx context.Context, j *job, tree *layout, c *closure, from *or
 	if c.tiedToPrefix {
 		record.Prefix = j.Prefix
 	}
-	var err error
-	if record.Files, err = hashFiles(ctx, tree, c, from); err != nil {
-		return nil, err
-	}
+	record.Files = listFiles(tree, c)
 	for _, decision := range c.decide(from) {
 		if decision.Class != manifest.Declared {
 			decision.Symbols = nil
@@ -41,173 +65,23 @@ func writeRecord(ctx context.Context, j *job, tree *layout, c *closure, from *or
 			record.Plugins = append(record.Plugins, entry)
 		}
 	}
-	data, err := record.Marshal()
-	if err != nil {
-		return nil, err
-	}
-	return record, tree.put(tree.landing(record.Path()), &vfs.Node{Mode: 0o644, Content: vfs.Bytes(data)}, "the record")
+	return record
 }
 
-func hashFiles(ctx context.Context, tree *layout, c *closure, from *origins) ([]manifest.File, error) {
-	type task struct {
-		content *vfs.Content
-		digest  *string
-	}
-	byDest := map[string]*binary{}
+func listFiles(tree *layout, c *closure) (files []manifest.File) {
+	unresolved := map[string][]string{}
 	for _, b := range c.binaries {
-		byDest[b.dest] = b
+		unresolved[b.dest] = b.unresolved
 	}
-	var files []manifest.File
 	for name, node := range tree.All() {
 		switch {
 		case node.IsLink():
 			files = append(files, manifest.File{Path: name, Link: node.Link})
 		case node.Content != nil:
-			files = append(files, manifest.File{Path: name, Size: node.Size(), Mode: manifest.Mode(node.Mode), Config: node.Config != vfs.NotConfig})
+			files = append(files, manifest.File{
+				Path: name, Size: node.Size(), Mode: manifest.Mode(node.Mode), Config: node.Config != vfs.NotConfig, Unresolved: unresolved[name],
+			})
 		}
 	}
-	var tasks []task
-	for i := range files {
-		if file := &files[i]; file.Link == "" {
-			tasks = append(tasks, task{tree.Get(file.Path).Content, &file.SHA256})
-			if b := byDest[file.Path]; b != nil {
-				file.Unresolved = b.unresolved
-			}
-		}
-	}
-	for b, origin := range from.vendored {
-		tasks = append(tasks, task{vfs.HostContent(b.source), &origin.SHA256})
-	}
-	// The largest first, so that no core is left alone with one at the end.
-	slices.SortStableFunc(tasks, func(a, b task) int { return cmp.Compare(b.content.Size, a.content.Size) })
-	return files, parallel.Each(ctx, tasks, func(t task) (err error) {
-		*t.digest, err = t.content.SHA256(ctx)
-		return err
-	})
-}
-
-// decide lists the decision about every library, shipped or not, once.
-func (c *closure) decide(from *origins) []Decision {
-	if c.decisions != nil {
-		return c.decisions
-	}
-	uses := c.uses()
-	listed, seen := map[*binary]bool{}, map[[2]string]bool{}
-	add := func(d Decision, b *binary) {
-		if listed[b] = true; b != nil {
-			d.Path, d.Origin, d.Public = b.dest, from.vendored[b], b.isPublic()
-			if b.plugin != nil {
-				d.Reason = "a plugin: " + b.plugin.reason
-			}
-			d.Source, d.Size = b.source.Path, b.source.Info.Size()
-		}
-		if d.Class != manifest.Platform && d.Source != "" {
-			d.Version = cmp.Or(d.Version, from.versionOf(d.Soname, d.Source))
-		}
-		if key := [2]string{d.Soname, d.Path}; !seen[key] {
-			seen[key], c.decisions = true, append(c.decisions, d)
-		}
-	}
-	for _, lib := range c.libraries {
-		d := Decision{Library: manifest.Library{Soname: lib.name, Class: lib.class, Reason: lib.reason, Version: lib.version}}
-		if lib.source.Info != nil {
-			d.Source, d.Size = lib.source.Path, lib.source.Info.Size()
-		}
-		if use := uses[lib.name]; lib.provider == nil && use != nil {
-			d.Optional, d.SymbolVersions, d.Symbols = !use.required, sortedSet(use.versions), sortedSet(use.symbols)
-			if lib.external != nil && lib.class == manifest.Declared {
-				d.Constraint, d.Deb, d.RPM = lib.external.Version, lib.external.Deb, lib.external.RPM
-			}
-		} else if lib.provider == nil {
-			continue // only a plugin that was left out wanted it
-		}
-		add(d, lib.provider)
-	}
-	for _, b := range c.binaries {
-		if !listed[b] && !b.isProgram() {
-			add(Decision{Library: manifest.Library{Soname: cmp.Or(b.soname(), path.Base(b.source.Path)), Class: b.class, Reason: "among the inputs"}}, b)
-		}
-	}
-	slices.SortStableFunc(c.decisions, func(a, b Decision) int { return cmp.Compare(a.Soname, b.Soname) })
-	return c.decisions
-}
-
-// A use is what the shipped binaries want of a library that is not shipped.
-type use struct {
-	required          bool
-	versions, symbols []string
-}
-
-func (c *closure) uses() map[string]*use {
-	uses, essential := map[string]*use{}, c.essential()
-	for _, b := range c.binaries {
-		for _, n := range b.needs {
-			if n.provider != nil {
-				continue
-			}
-			if uses[n.name] == nil {
-				uses[n.name] = new(use)
-			}
-			u := uses[n.name]
-			// What only plugins need is optional, unless the user declared it and did not say so.
-			insisted := n.external != nil && !n.external.Optional && !wildcard.MatchString(n.external.Name)
-			u.required = u.required || n.class == manifest.Platform || essential[b] && !n.optional || insisted
-			if b.object != nil {
-				u.add(b, n)
-			}
-		}
-	}
-	return uses
-}
-
-func (u *use) add(b *binary, n *need) {
-	for _, wanted := range b.object.Versions.Needs {
-		for _, version := range wanted.Versions {
-			if wanted.File == n.written && !version.Weak {
-				u.versions = append(u.versions, version.Name)
-			}
-		}
-	}
-	for _, imp := range b.object.Imports {
-		switch {
-		case imp.Version != "" && imp.VersionFile == n.written:
-			u.symbols = append(u.symbols, imp.Name+"@"+imp.Version)
-		case imp.Version != "":
-		case n.object != nil && n.object.Satisfies(loader.Glibc, imp), n.object == nil && rules.MatchAny(rules.For(n.name).Symbols, imp.Name):
-			u.symbols = append(u.symbols, imp.Name)
-		}
-	}
-}
-
-// essential marks the binaries that are loaded other than by dlopen.
-func (c *closure) essential() map[*binary]bool {
-	needed, marked := map[*binary]bool{}, map[*binary]bool{}
-	for _, b := range c.binaries {
-		for _, n := range b.needs {
-			needed[n.provider] = true
-		}
-	}
-	var mark func(b *binary)
-	mark = func(b *binary) {
-		if b == nil || marked[b] {
-			return
-		}
-		marked[b] = true
-		for _, n := range b.needs {
-			if !n.optional && (!n.opened || n.provider != nil && n.provider.plugin == nil) {
-				mark(n.provider)
-			}
-		}
-	}
-	for _, b := range c.binaries {
-		if b.plugin == nil && (!needed[b] || b.class == manifest.Own) {
-			mark(b)
-		}
-	}
-	return marked
-}
-
-func sortedSet(names []string) []string {
-	slices.Sort(names)
-	return slices.Compact(names)
+	return files
 }

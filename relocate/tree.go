@@ -60,10 +60,11 @@ type Decision struct {
 	RPM string `json:"rpm,omitempty"`
 }
 
+// newTree takes no pointer into the job, whose symbol tables can then be freed.
 func (j *job) newTree(files *vfs.Tree, inputs *collection, c *closure, record *manifest.Record, report *verify.Report) *Tree {
 	t := &Tree{
-		Manifest: &j.Manifest, Inputs: inputs.inputs, Libraries: c.decisions, Record: record, Report: report,
-		scratch: &j.scratch, files: files, outside: inputs.outside, packageFiles: inputs.packageFiles,
+		Manifest: new(j.Manifest), Inputs: inputs.inputs, Libraries: c.decisions, Record: record, Report: report,
+		scratch: j.scratch, files: files, outside: inputs.outside, packageFiles: inputs.packageFiles,
 	}
 	if j.staged.roots != nil {
 		t.Inputs = j.staged.inputs

@@ -18,19 +18,24 @@ import (
 type Content struct {
 	Size int64
 	Open func() (File, error)
+
+	original *Content
 }
+
+// Original returns what the content is an edited view of, or nil.
+func (c *Content) Original() *Content { return c.original }
 
 // Bytes returns a Content held in memory.
 func Bytes(data []byte) *Content { return Span(bytes.NewReader(data), 0, int64(len(data))) }
 
 // Span returns a Content that is part of a file which stays open.
 func Span(r io.ReaderAt, offset, size int64) *Content {
-	return &Content{size, func() (File, error) { return unclosed{io.NewSectionReader(r, offset, size)}, nil }}
+	return &Content{Size: size, Open: func() (File, error) { return unclosed{io.NewSectionReader(r, offset, size)}, nil }}
 }
 
 // Edited returns a Content of the given size that shows c through edit.
 func (c *Content) Edited(size int64, edit func(io.ReaderAt) io.ReaderAt) *Content {
-	return &Content{size, func() (File, error) {
+	return &Content{Size: size, original: c, Open: func() (File, error) {
 		file, err := c.Open()
 		if err != nil {
 			return nil, err
