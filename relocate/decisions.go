@@ -85,7 +85,7 @@ func (c *closure) uses() map[string]*use {
 }
 
 func (u *use) add(b *binary, n *need) {
-	for _, wanted := range b.object.Versions.Needs {
+	for _, wanted := range b.object.Needs {
 		for _, version := range wanted.Versions {
 			if wanted.File == n.written && !version.Weak {
 				u.versions = append(u.versions, version.Name)

@@ -4,11 +4,13 @@ package verify
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/bundle/bundle/internal/archive"
 	"github.com/bundle/bundle/internal/code"
@@ -101,13 +103,15 @@ func (r *run) checkRecords(ctx context.Context) (findings []Finding, err error) 
 // difference says how a file departs from its entry in the record, or "".
 func difference(ctx context.Context, inventory *subject.Inventory, name string, want manifest.File) (string, error) {
 	info, err := fs.Lstat(inventory.FS, name)
-	switch missing := err != nil; {
+	switch missing := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR); {
 	case want.Config:
 		return "", nil
 	case missing && isDocumentation(want.Path):
 		return "", nil // container images tell the package manager to leave these out
 	case missing:
 		return "it is missing", nil
+	case err != nil:
+		return "", fmt.Errorf("%s: %w", inventory.Locate(name), vfs.Cause(err))
 	case want.Link != "":
 		if link, _ := fs.ReadLink(inventory.FS, name); link != want.Link {
 			return "it is not a link to " + want.Link, nil

@@ -20,7 +20,7 @@ func newMac(t *testing.T, toolchain machotest.Toolchain) mac {
 }
 
 // expect runs bundle, and checks its exit status and output.
-func (m mac) expect(status int, args string, patterns ...string) string {
+func (m mac) expect(status int, args string, patterns ...string) {
 	m.t.Helper()
 	output := m.Sh("command bundle " + args + " 2>&1 && echo status 0 || echo status $?")
 	for _, pattern := range append(patterns, "status "+strconv.Itoa(status)+"\n$") {
@@ -28,7 +28,6 @@ func (m mac) expect(status int, args string, patterns ...string) string {
 			m.t.Fatalf("bundle %s: no match for %q in:\n%s", args, pattern, output)
 		}
 	}
-	return output
 }
 
 func (m mac) commands(file string) string {
