@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"runtime/debug"
 	"syscall"
 )
 
@@ -18,14 +17,4 @@ func main() {
 	stop()
 	runtime.KeepAlive(ballast)
 	os.Exit(status)
-}
-
-// tuneCollector spares small jobs most collections, with a ballast that is never
-// touched and so costs no memory, and makes large jobs collect before they double.
-func tuneCollector() []byte {
-	const ballastSize, softLimit = 24 << 20, 180 << 20
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(softLimit + ballastSize)
-	}
-	return make([]byte, ballastSize)
 }
