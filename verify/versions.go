@@ -152,7 +152,8 @@ func (in *inspection) checkConstraints(by *loader.Loaded, need *loader.Need) {
 				}
 			}
 		default:
-			continue
+			s.code, s.severity, s.word = code.ConstraintMet, Note, says(
+				fmt.Sprintf("%s on %s is version %s, by %s, and meets %s", name, in.where(), found.version, found.source, constraint), "")
 		}
 		in.report(by, s)
 	}

@@ -71,7 +71,12 @@ func TestMachOBuildMoves(t *testing.T) {
 }
 
 func TestUniversalBuildMoves(t *testing.T) {
-	m := newMac(t, machotest.Default)
+	for _, toolchain := range []machotest.Toolchain{machotest.Default, machotest.Chained} {
+		t.Run(toolchain.Linker, func(t *testing.T) { testUniversalBuildMoves(t, newMac(t, toolchain)) })
+	}
+}
+
+func testUniversalBuildMoves(t *testing.T, m mac) {
 	m.Sh(`for ARCH in arm64 x86_64; do B=build` + buildWithAbsolutePaths + `mv build $ARCH; done
 		mkdir -p build/{bin,lib}
 		for f in bin/app lib/libmid.dylib lib/libbase.1.dylib; do llvm-lipo-14 -create {arm64,x86_64}/$f -output build/$f; done`)
@@ -95,6 +100,11 @@ func TestGoProgramForMacIsPacked(t *testing.T) {
 		if commands := m.commands("dist/" + goarch + "-0.0.0/bin/" + goarch); strings.Contains(commands, m.Dir) {
 			t.Errorf("the build is still named:\n%s", commands)
 		}
+	}
+	m.Sh("llvm-lipo-14 -create arm64 amd64 -output both")
+	m.expect(0, "pack both --format dir", "darwin/universal")
+	if commands := m.commands("dist/both-0.0.0/bin/both"); strings.Contains(commands, m.Dir) {
+		t.Errorf("the build is still named:\n%s", commands)
 	}
 }
 

@@ -29,6 +29,7 @@ const (
 	LibraryTooOld      = "library-too-old"
 	UnversionedLibrary = "unversioned-library"
 	VersionConstraint  = "version-constraint"
+	ConstraintMet      = "constraint-met"
 	UnknownVersion     = "unknown-version"
 	UndefinedSymbol    = "undefined-symbol"
 	UncheckedSymbols   = "unchecked-symbols"
