@@ -3,6 +3,7 @@ package relocate
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -13,16 +14,22 @@ import (
 	"github.com/bundle/bundle/verify"
 )
 
-// chooseArchitecture goes by the dynamic binaries, Linux's first. One that was
+// chooseArchitecture goes by the dynamic binaries. One that was
 // not named is data if it is static or for another system, as firmware is. So is
 // any foreign one under contents.
 func (c *collection) chooseArchitecture(paths []string) error {
 	if len(c.binaries) == 0 {
 		return fmt.Errorf("%s: no program or shared library found", cmp.Or(strings.Join(paths, ", "), "contents"))
 	}
+	// Inputs are for the system that most of their programs are for, those in bin above all.
+	lean := 0
+	for _, b := range c.binaries {
+		vote := btoi(b.isDynamic() && !b.extra) * (1 + len(c.binaries)*btoi(b.isProgram() && path.Dir(b.dest) == "bin"))
+		lean += vote * (btoi(b.macho != nil) - btoi(b.macho == nil))
+	}
 	first := slices.MaxFunc(c.binaries, func(a, b *binary) int {
 		weight := func(b *binary) int {
-			return 8*btoi(!b.extra) + 4*btoi(b.isDynamic()) + 2*btoi(b.isProgram()) + btoi(b.object != nil)
+			return 8*btoi(!b.extra) + 4*btoi(b.isDynamic()) + 2*btoi((b.macho != nil) == (lean > 0)) + btoi(b.isProgram())
 		}
 		return weight(a) - weight(b)
 	})
@@ -30,6 +37,10 @@ func (c *collection) chooseArchitecture(paths []string) error {
 		isData := describeArch(b) != describeArch(first) && !b.named && (b.extra || !b.isDynamic() || (b.macho == nil) != (first.macho == nil))
 		if isData && !b.kept {
 			c.say(verify.Note, code.LeftOut, fmt.Sprintf("%s is left out: it is for %s", b.source.Path, describeArch(b)), "to ship it as data, list it under contents")
+		}
+		if isData && b.kept && b.isDynamic() && !b.extra {
+			c.say(verify.Warning, code.WrongArchitecture, fmt.Sprintf("%s is for %s, and is shipped as data: neither relocated nor checked", b.dest, describeArch(b)),
+				"leave it out with --exclude, or list it under contents if that is meant")
 		}
 		return isData
 	})

@@ -209,7 +209,7 @@ func (c *collection) findBinaries(ctx context.Context) error {
 		switch {
 		case b == nil && found.named:
 			err = cmp.Or(err, c.addLooseFile(found))
-		case b == nil && found.dest == "" && buildtree.Above(c.root, path.Dir(found.given)) == "":
+		case b == nil && found.dest == "" && !strings.Contains(found.given, ".framework/") && buildtree.Above(c.root, path.Dir(found.given)) == "":
 			passedOver = append(passedOver, vfs.Relative(c.excluder.base, found.given))
 		case b == nil:
 		case found.dest != "":

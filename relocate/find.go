@@ -124,7 +124,9 @@ func (f *finder) prefer(name, by, found string) string {
 		file := f.nearest(slices.DeleteFunc(slices.Clone(files), func(file string) bool {
 			return found != "" && testDir.MatchString("/"+vfs.Relative(path.Dir(by), file))
 		}), by)
-		if file != "" && found != "" && !f.replaced[name] && f.root.Real(file) != found {
+		// That an installed tree uses its own libraries goes without saying.
+		inKeptTree := slices.ContainsFunc(f.keptRoots, func(root keptRoot) bool { return vfs.Contains(root.dir, file) })
+		if file != "" && found != "" && !inKeptTree && !f.replaced[name] && f.root.Real(file) != found {
 			f.replaced[name] = true
 			f.say(verify.Note, code.PreferredLibrary, fmt.Sprintf("%s is taken from the build, as %s, and not from %s", name, file, found),
 				"if that copy is not the one meant, leave it out with --exclude")

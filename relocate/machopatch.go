@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -36,8 +35,9 @@ func patchMachO(ctx context.Context, j *job, tree *layout, c *closure) error {
 		seen[b.dest] = true
 		return repeated || !b.isDynamic()
 	})
+	routes := newMachORoutes(j, tree, c)
 	signings, err := parallel.Map(ctx, binaries, func(b *binary) ([]machopatch.Signing, error) {
-		signings, err := (&machoEditor{j, tree, b}).patch()
+		signings, err := (&machoEditor{routes, b}).patch()
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", b.source.Path, vfs.Cause(err))
 		}
@@ -64,9 +64,38 @@ func (j *job) reportSignings(b *binary, signings []machopatch.Signing) {
 	j.findings = append(j.findings, f)
 }
 
-type machoEditor struct {
+// machoRoutes is what the editors of all files need to know about the tree.
+type machoRoutes struct {
 	*job
 	tree *layout
+	// ambiguous holds the names that several shipped dylibs bear. dyld would take
+	// whichever is loaded first for @rpath/NAME.
+	ambiguous map[string]bool
+	// moves maps the build's directories above shipped libraries to the tree's, and
+	// libraryDirs holds the latter.
+	moves       map[string]string
+	libraryDirs map[string]bool
+}
+
+func newMachORoutes(j *job, tree *layout, c *closure) *machoRoutes {
+	r := &machoRoutes{j, tree, map[string]bool{}, map[string]string{}, map[string]bool{}}
+	bearers := map[string]string{}
+	for _, b := range c.binaries {
+		if b.isProgram() {
+			continue
+		}
+		r.ambiguous[b.soname()] = r.ambiguous[b.soname()] || bearers[b.soname()] != "" && bearers[b.soname()] != b.dest
+		bearers[b.soname()] = b.dest
+		for from, to := b.source.Path, b.dest; to != "." && (from == b.source.Path || path.Base(from) == path.Base(to)); {
+			from, to = path.Dir(from), path.Dir(to)
+			r.moves[from], r.libraryDirs[to] = to, true
+		}
+	}
+	return r
+}
+
+type machoEditor struct {
+	*machoRoutes
 	*binary
 }
 
@@ -136,17 +165,23 @@ func (e *machoEditor) relink(l *machopatch.Linkage, f form) {
 		case n.class == manifest.Declared && len(e.ExternalPath) > 0:
 			l.Dylibs[i], external = "@rpath/"+n.name, e.ExternalPath
 		case n.provider == nil, e.inTree(written) == n.provider.dest:
-		case f == byRPath:
+		case f == byRPath && !e.ambiguous[n.name]:
 			l.Dylibs[i] = "@rpath/" + n.name
 			search(n.home())
 		default:
 			l.Dylibs[i] = e.fromLoader(path.Join(n.home(), n.name))
 		}
 	}
+	// What it opens with dlopen may lie where an old entry led.
+	opens := slices.ContainsFunc(e.macho.Loadable(), (*dyld.Image).CallsDlopen)
 	for _, entry := range old {
-		// What it opens with dlopen may lie where an old entry still leads.
-		if dir := e.inTree(entry); dir != "" && f == byRPath && e.holdsLibrary(dir) {
+		if dir := e.inTree(entry); e.libraryDirs[dir] && (f == byRPath || opens) {
 			search(dir)
+		}
+	}
+	for _, dir := range e.rpathDirs() {
+		if moved := e.moves[e.root.Real(dir)]; moved != "" && opens {
+			search(moved)
 		}
 	}
 	l.RPaths = appendNew(l.RPaths, external...)
@@ -155,12 +190,6 @@ func (e *machoEditor) relink(l *machopatch.Linkage, f form) {
 	} else if l.InstallName != "" {
 		l.InstallName = "@rpath/" + name
 	}
-}
-
-func (e *machoEditor) holdsLibrary(dir string) bool {
-	return slices.ContainsFunc(vfs.NewRoot(e.tree.Tree).ReadDir("/"+dir), func(entry fs.DirEntry) bool {
-		return slices.Contains([]string{".dylib", ".so", ".framework"}, path.Ext(entry.Name()))
-	})
 }
 
 // home returns the directory in which a shipped need's name leads to its library.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,6 +24,8 @@ type machoResolver struct {
 	*resolver
 	dyld     *dyld.System
 	followed map[*binary]map[*dyld.Image]bool
+	// programRPaths holds the directories that the programs search, once those are resolved.
+	programRPaths []string
 }
 
 func (r *resolver) resolveMachO(ctx context.Context) error {
@@ -32,7 +35,25 @@ func (r *resolver) resolveMachO(ctx context.Context) error {
 	if err := cmp.Or(m.loadEach(ctx, programs), m.addPlugins()); err != nil {
 		return err
 	}
+	for _, program := range m.programs() {
+		m.programRPaths = appendNew(m.programRPaths, program.rpathDirs()...)
+	}
 	return m.loadEach(ctx, func(*binary) bool { return true })
+}
+
+// rpathDirs returns the directories of this machine that a binary's rpaths name.
+func (b *binary) rpathDirs() (dirs []string) {
+	for _, slice := range b.macho.Slices {
+		for _, entry := range slice.RPaths {
+			if token, rest, _ := strings.Cut(entry, "/"); token == "@loader_path" || token == "@executable_path" && b.isProgram() {
+				entry = path.Dir(b.source.Path) + "/" + rest
+			}
+			if path.IsAbs(entry) {
+				dirs = appendNew(dirs, entry)
+			}
+		}
+	}
+	return dirs
 }
 
 // loadEach also loads what is added on the way, so that every slice of a
@@ -74,7 +95,15 @@ func (m *machoResolver) redirect(by *dyld.Loaded, name, found string) string {
 	if m.sysroot != "" && path.IsAbs(name) {
 		candidates = append(candidates, m.sysroot+name)
 	}
-	for _, file := range append(candidates, found, m.finder.seen[leaf]) {
+	candidates = append(candidates, found, m.finder.seen[leaf])
+	// A plugin may rely on its host's rpaths, and a bare name on the working directory.
+	for _, dir := range m.programRPaths {
+		candidates = append(candidates, dir+"/"+strings.TrimPrefix(name, "@rpath/"))
+	}
+	if !path.IsAbs(name) {
+		candidates = append(candidates, path.Dir(by.Real)+"/"+name)
+	}
+	for _, file := range candidates {
 		if file != "" && m.finder.isUsable(file) {
 			return file
 		}
@@ -147,9 +176,8 @@ func (m *machoResolver) libraryFor(ctx context.Context, n *dyld.Need) (lib *libr
 		return lib, nil
 	}
 	if m.libraries = append(m.libraries, lib); !lib.class.IsShipped() {
-		if lib.class == manifest.Declared && !from.weakAndAbsent && len(m.ExternalPath) == 0 && (!path.IsAbs(n.Path) || from.own) {
-			m.say(verify.Warning, code.MissingLibrary, n.Path+" is declared, but macOS has no default directories in which it would be found",
-				"say where it is at the target with --external-path")
+		if lib.class == manifest.Declared && len(m.ExternalPath) == 0 {
+			m.checkDeclaredName(n)
 		}
 		return lib, nil
 	}
@@ -157,6 +185,19 @@ func (m *machoResolver) libraryFor(ctx context.Context, n *dyld.Need) (lib *libr
 		return nil, err
 	}
 	return lib, m.takeFramework(ctx, lib.provider)
+}
+
+var installedPlace = regexp.MustCompile(`^/(opt|usr|Library|Applications|sw|nix)/`)
+
+// checkDeclaredName warns of a name by which no target would have the library.
+func (m *machoResolver) checkDeclaredName(n *dyld.Need) {
+	const fix = "say where it is at the target with --external-path"
+	switch {
+	case path.IsAbs(n.Path) && !installedPlace.MatchString(n.Path):
+		m.say(verify.Warning, code.BuildPath, n.Path+" is not shipped, and stays named by that path, which only the build is likely to have", fix)
+	case !path.IsAbs(n.Path) && !n.Weak:
+		m.say(verify.Warning, code.MissingLibrary, n.Path+" is declared, but macOS has no default directories in which it would be found", fix)
+	}
 }
 
 func (m *machoResolver) reportMissing(by *dyld.Loaded, n *dyld.Need) error {

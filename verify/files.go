@@ -27,10 +27,16 @@ func (s *scene) checkFiles() (sightings []*sighting) {
 		found.scene, found.file = s, name
 		sightings = append(sightings, &found)
 	}
-	for _, m := range s.members {
-		if m.Kind != elffile.Library && m.Mode&0o111 == 0 {
-			add(s.Label(m.Name), sighting{code: code.NotExecutable, severity: Warning, word: says("a program lacks permission to be executed", "chmod +x")})
+	checkMode := func(name string, isProgram bool, mode fs.FileMode) {
+		if isProgram && mode&0o111 == 0 {
+			add(s.Label(name), sighting{code: code.NotExecutable, severity: Warning, word: says("a program lacks permission to be executed", "chmod +x")})
 		}
+	}
+	for _, m := range s.MachO {
+		checkMode(m.Name, m.IsProgram(), m.Mode)
+	}
+	for _, m := range s.members {
+		checkMode(m.Name, m.Kind != elffile.Library, m.Mode)
 		if m.Kind != elffile.Static || s.target == nil {
 			continue
 		}
@@ -52,7 +58,7 @@ func (s *scene) checkFiles() (sightings []*sighting) {
 }
 
 func (s *scene) judgeCompression() (sighting, bool) {
-	if !s.IsPackage() || s.target == nil {
+	if !s.IsPackage() || s.target == nil || s.arch == nil {
 		return sighting{}, false
 	}
 	readable := target.Decompressors(s.view)[s.Archive.Kind]

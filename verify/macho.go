@@ -65,6 +65,7 @@ func (m *macScene) redirect(_ *dyld.Loaded, name, found string) string {
 type macImage struct {
 	path  string
 	image *dyld.Image
+	file  *dyld.Object
 }
 
 func (m *macScene) images() (images []macImage, _ error) {
@@ -81,7 +82,7 @@ func (m *macScene) images() (images []macImage, _ error) {
 			return nil, fmt.Errorf("%s: %w", m.Locate(member.Name), vfs.Cause(err))
 		}
 		for _, image := range object.Loadable() {
-			images = append(images, macImage{m.Path(member.Name), image})
+			images = append(images, macImage{m.Path(member.Name), image, object})
 		}
 	}
 	// Programs first, then the libraries that no other names: those lend rpaths to the rest.
@@ -106,7 +107,11 @@ func (m *macScene) examine(ctx context.Context) (sightings []*sighting, _ error)
 	if err != nil {
 		return nil, err
 	}
-	var hosts []*dyld.Process
+	hosts, err := m.outsideHost()
+	if err != nil {
+		return nil, err
+	}
+	sightings = m.checkFiles()
 	loaded := map[*dyld.Image]bool{}
 	for _, i := range images {
 		if loaded[i.image] && m.Files == nil {
@@ -130,31 +135,6 @@ func (m *macScene) examine(ctx context.Context) (sightings []*sighting, _ error)
 		}
 	}
 	return sightings, nil
-}
-
-// bestHost tries a module that does not stand on its own in each program.
-func (m *macScene) bestHost(best *macInspection, i macImage, hosts []*dyld.Process) (*macInspection, error) {
-	name, _ := m.NameAt(m.root().Real(i.path))
-	isModule := m.matchesPlugin(name) || i.image.Kind == machofile.Bundle || m.isRecordedPlugin(name) || m.PluginHost != ""
-	for _, host := range hosts {
-		chosen := m.PluginHost == "" || path.Base(host.Main().Path) == path.Base(m.PluginHost)
-		if !isModule || !chosen || host.Arch != i.image.Arch || best.trouble() == 0 {
-			continue
-		}
-		p, need, err := host.Dlopen(host.Main(), i.path)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", m.show(i.path), err)
-		}
-		if hosted := m.inspect(p, len(host.Images)); need.Found() && (hosted.trouble() < best.trouble() || best.base == 0 && best.wantsHost) {
-			best = hosted
-		}
-	}
-	return best, nil
-}
-
-func (m *macScene) isRecordedPlugin(name string) bool {
-	bundle, file := m.Recorded(name)
-	return bundle != nil && bundle.IsPlugin(file.Path)
 }
 
 func (m *macScene) owns(l *dyld.Loaded) bool {

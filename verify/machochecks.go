@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/bundle/bundle/internal/code"
-	"github.com/bundle/bundle/internal/diagnose"
 	"github.com/bundle/bundle/internal/dyld"
-	"github.com/bundle/bundle/internal/elffile"
 	"github.com/bundle/bundle/internal/rules"
 	"github.com/bundle/bundle/internal/text"
 	"github.com/bundle/bundle/internal/vfs"
@@ -112,6 +109,9 @@ func (in *macInspection) judgeAbsence(l *dyld.Loaded, need *dyld.Need) sighting 
 	message, fix := need.Path+" is not found", packFix
 	recorded := in.recordOf(l, name)
 	declared := recorded != nil && recorded.Class == manifest.Declared
+	if declared {
+		fix = "install it; or pack again with --external-path, or with --vendor"
+	}
 	if dyld.IsSystemPath(need.Path) {
 		message = fmt.Sprintf("%s is not a library of %s", need.Path, in.place())
 		fix = "link it weakly, with -weak_library or -weak_framework, and test for it before use"
@@ -155,6 +155,10 @@ func (in *macInspection) judgeAbsence(l *dyld.Loaded, need *dyld.Need) sighting 
 
 func (in *macInspection) checkProvider(l *dyld.Loaded, need *dyld.Need) {
 	name, provider := dyld.LeafName(need.Path), need.Provider
+	if need.Search.Via == dyld.ViaPath && !path.IsAbs(need.Path) && !strings.HasPrefix(need.Path, "@") {
+		in.report(l, sighting{code: code.WorkingDirectory, key: need.Path, severity: Warning, library: name, word: says(
+			need.Path+" is found only from this working directory", packFix)})
+	}
 	if has, outdated := need.Outdated(); outdated {
 		in.report(l, sighting{code: code.LibraryTooOld, key: provider.Real, severity: Warning, library: name, word: says(
 			fmt.Sprintf("%s has compatibility version %s, below the %s that it was linked against; macOS 11 and earlier refuse that", in.labelOf(provider), has, need.Compatibility),
@@ -179,77 +183,6 @@ func (in *macInspection) checkProvider(l *dyld.Loaded, need *dyld.Need) {
 			in.report(l, sighting{code: code.VersionConstraint, key: name, severity: Error, library: name, word: says(
 				fmt.Sprintf("%s has the current version %s, and must be %s", in.labelOf(provider), version, constraint), "install a release that is")})
 		}
-	}
-}
-
-func (in *macInspection) importsOf(l *dyld.Loaded, unbound []dyld.Unbound) (imports []elffile.Import) {
-	patterns := in.AllowUndefined
-	if file, inTree := in.NameAt(l.Real); inTree {
-		if bundle, _ := in.Recorded(file); bundle != nil {
-			patterns = slices.Concat(patterns, bundle.AllowUndefined)
-		}
-	}
-	for _, u := range unbound {
-		if !isAllowedMachO(patterns, u.Name) {
-			imports = append(imports, elffile.Import{Key: elffile.NewKey(u.Name), Lazy: u.Lazy})
-		}
-	}
-	return imports
-}
-
-// isAllowedMachO matches a name with and without the underscore that C names get.
-func isAllowedMachO(patterns []string, name string) bool {
-	plain := strings.TrimPrefix(name, "_")
-	return len(patterns) > 0 && (rules.MatchAny(patterns, name) || rules.MatchAny(patterns, plain) || rules.MatchAny(patterns, diagnose.Demangle(plain)))
-}
-
-func (in *macInspection) checkImports(l *dyld.Loaded, absent map[*dyld.Need]*sighting) {
-	binding := in.Bind(l)
-	undefined := slices.DeleteFunc(binding.Unresolved, func(u dyld.Unbound) bool {
-		// A strong import fails even if its library is weak.
-		s := absent[u.From]
-		if s != nil && !u.From.Weak {
-			s.imports = append(s.imports, elffile.Import{Key: elffile.NewKey(u.Name)})
-		}
-		return s != nil && !u.From.Weak
-	})
-	if imports := in.importsOf(l, undefined); len(imports) > 0 {
-		in.report(l, sighting{code: code.UndefinedSymbol, key: l.Real, severity: Error, imports: imports, word: func(f *Finding, _ []*sighting) {
-			in.wordUndefined(f, undefined)
-		}})
-	}
-	if imports := in.importsOf(l, binding.Unchecked); len(imports) > 0 {
-		in.report(l, sighting{code: code.UncheckedSymbols, key: l.Real, severity: Warning, imports: imports, word: says(
-			in.labelOf(l)+" looks up symbols in every library, and no file defines them; the system may", "name an SDK with --target, or the program that loads it with --plugin-host")})
-	}
-	if imports := in.importsOf(l, binding.FromHost); len(imports) > 0 {
-		in.wantsHost = true
-		in.report(l, sighting{code: code.UncheckedSymbols, key: l.Real + " host", severity: Warning, imports: imports, word: says(
-			in.labelOf(l)+" takes symbols from the program that loads it, and none was checked with it", "check it together with that program")})
-	}
-	if l.CallsDlopen() && in.owns(l) {
-		in.report(l, sighting{code: code.UncheckedDlopen, severity: Note, word: wordUncheckedDlopen})
-	}
-}
-
-func (in *macInspection) wordUndefined(f *Finding, undefined []dyld.Unbound) {
-	effect := "the program starts, and dies at the first call"
-	if slices.ContainsFunc(undefined, func(u dyld.Unbound) bool { return !u.Lazy }) {
-		effect = "it will not load"
-	}
-	f.Message = fmt.Sprintf("%s (%s) needs %s that nothing defines: %s", f.File, in.Arch, text.Count(len(f.Symbols), "symbol"), effect)
-	f.Fix = "link it with the library that defines them"
-	switch from := undefined[0].From; {
-	case from == nil:
-	case !from.Found():
-		f.Library, f.Nearby = from.Path, []string{from.Path + " is linked weakly and is absent, but these imports are not weak"}
-		f.Fix = "declare them with __attribute__((weak_import))"
-	default:
-		where := from.Path
-		if from.Provider != nil {
-			where = in.labelOf(from.Provider)
-		}
-		f.Library, f.Nearby, f.Fix = from.Path, []string{"they are expected in " + where}, "use the release of it that the file was linked with"
 	}
 }
 

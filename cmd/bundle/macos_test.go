@@ -199,3 +199,58 @@ func TestPatchEditsMachO(t *testing.T) {
 	m.expect(0, "patch libb.dylib --print-rpath", "^/three:/four\n")
 	m.expect(2, "patch libb.dylib --delete-rpath /one", "has no entry /one")
 }
+
+func TestStrayELFDoesNotMakeAMacTreeLinux(t *testing.T) {
+	m := newMac(t, machotest.Default)
+	m.Sh("B=p" + buildWithAbsolutePaths + "rm p/CMakeCache.txt; mkdir p/share; cp /bin/true p/share")
+	m.expect(0, "pack p", "for darwin/arm64", `share/true is for \w+, and is shipped as data`)
+}
+
+func TestDylibsOfOneNameStayApart(t *testing.T) {
+	m := newMac(t, machotest.Default)
+	m.Sh(`LDFLAGS="-headerpad 1000"
+		for d in x y; do dylib p/lib/$d/libu.dylib "int $d;" -install_name $PWD/p/lib/$d/libu.dylib; done
+		dylib p/lib/libm1.dylib 'extern int y; int m(void) { return y; }' p/lib/y/libu.dylib
+		program p/bin/app 'extern int x, m(void); int main(void) { return x + m(); }' p/lib/x/libu.dylib p/lib/libm1.dylib -rpath $PWD/p/lib`)
+	m.expect(0, "pack p --format dir --strict")
+	m.expect(0, "tree dist/p-0.0.0", "=> lib/x/libu.dylib", "=> lib/y/libu.dylib")
+}
+
+func TestRPathsThatServeDlopenSurvive(t *testing.T) {
+	m := newMac(t, machotest.Default)
+	m.Sh(`stub /usr/lib/libz.1.dylib _dlopen
+		dylib p/lib/libd.dylib 'int d;'; bundle p/lib/plugins/deep/m.bundle 'int m;'
+		program p/bin/app 'int dlopen(void); int main(void) { return dlopen(); }' sdk/usr/lib/libz.1.tbd -headerpad 1000 \
+			-rpath $PWD/p/lib -rpath @loader_path/../lib/plugins -rpath /gone`)
+	m.expect(0, "pack p --format dir")
+	m.expect(0, "patch --print-rpath dist/p-0.0.0/bin/app", `^@loader_path/\.\./lib/plugins:@loader_path/\.\./lib\n`)
+}
+
+func TestMachOPluginsAndTheirHosts(t *testing.T) {
+	m := newMac(t, machotest.Default)
+	m.Sh(`LDFLAGS="-headerpad 1000"; dylib e/libb.dylib 'int b;'
+		program b/app 'int main(void) { return 0; }' -rpath $PWD/e
+		dylib b/libp.dylib 'extern int b; int p(void) { return b; }' e/libb.dylib
+		ARCH=x86_64 dylib other/libq.dylib 'int q;'`)
+	m.expect(0, "verify b")
+	m.expect(0, "verify b/libp.dylib --plugin-host b/app")
+	m.expect(2, "verify b --plugin-host nosuch", "the plugin host nosuch")
+	m.expect(0, "pack b/app --plugin b/libp.dylib", "libb.dylib")
+	m.expect(1, "pack b/app --plugin other/libq.dylib", "has no slice for arm64")
+}
+
+func TestMachOThatLoadsByLuckIsReported(t *testing.T) {
+	m := newMac(t, machotest.Default)
+	m.Sh(`LDFLAGS="-headerpad 1000"; dylib b/libx.dylib 'int x;' -install_name libx.dylib; dylib libw.dylib 'int x;' -install_name $PWD/libw.dylib
+		program b/app 'extern int x; int main(void) { return x; }' b/libx.dylib
+		program abs 'extern int x; int main(void) { return x; }' libw.dylib; cp b/libx.dylib .
+		object e.o 'int epoll_create1(void), __mine(void), puts(const char *); int f(void) { return epoll_create1() + __mine() + puts(""); }'
+		llvm-ar-14 --format=darwin rcs libe.a e.o`)
+	m.expect(0, "verify b/app", `warning\[working-directory\]`)
+	m.expect(0, "pack b/app --format dir")
+	m.expect(0, "pack abs --external libw.dylib", `warning\[build-path\]`)
+	m.Sh("chmod -x abs")
+	m.expect(1, "verify abs --strict", "not-executable")
+	m.expect(1, "verify libe.a --strict", `symbols +___mine, _epoll_create1\n`)
+	m.expect(2, "verify libe.a --link nosuch")
+}

@@ -8,8 +8,10 @@ import (
 	"maps"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bundle/bundle/internal/archive"
 	"github.com/bundle/bundle/internal/binfmt"
@@ -116,6 +118,18 @@ func (l *MachOLibrary) readObject(r *io.SectionReader, member string) error {
 	return nil
 }
 
+// darwinRuntime matches what Apple's headers and compiler refer to by themselves.
+var darwinRuntime = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(__(stack_chk_\w+|\w+_chk|error|std(in|out|err)p|assert_rtn|maskrune|to(low|upp)er|darwin_\w+|chkstk_darwin|bzero|sincos\w+|exp10f?|mb_cur_max)|` +
+		`_(DefaultRuneLocale|tlv_\w+|Unwind_\w+|Block_\w+|NSConcrete\w+)|memset_pattern\d+)$`)
+})
+
+// linuxOnly matches the names of glibc that say nothing about macOS.
+var linuxOnly = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(_[^eE]|epoll_|[if]a?notify_|eventfd|signalfd|timer(fd)?_|memfd_|pidfd_|sched_[gs]et|mq_|argp_|obstack_|mall(inf|oc_[tu]|opt)|` +
+		`pthread_(barrier|spin))|(_np|64)$|^(prctl|gettid|clone|unshare|setns|mremap|splice|sysinfo|fallocate|accept4|pipe2|dup3|ppoll|getrandom|getauxval|memalign|secure_getenv)$`)
+})
+
 // MachOResult is what is left after a trial link.
 type MachOResult struct {
 	// Undefined lists the symbols that certainly need another library.
@@ -134,8 +148,10 @@ func (l *MachOLibrary) Link(system *dyld.System, names []string, isStandard func
 	for _, name := range names {
 		if real, err := vfs.RealPath(name); err == nil && strings.ContainsAny(name, "/.") {
 			flags = append(flags, real)
-		} else {
+		} else if t.exists(linkName(name)) {
 			flags = append(flags, "-l"+linkName(name), "-framework", name)
+		} else {
+			return MachOResult{}, fmt.Errorf("--link %s: no such library; give its path", name)
 		}
 	}
 	flags = slices.Concat([]string{"-lSystem", "-lc++"}, strings.Fields(strings.Join(l.options, " ")), flags)
@@ -153,7 +169,7 @@ func (l *MachOLibrary) Link(system *dyld.System, names []string, isStandard func
 		case strings.HasPrefix(symbol, "section$") || strings.HasPrefix(symbol, "segment$") || toolchainSymbol.MatchString(plain):
 		case system.SDK != nil || dyld.KnownFor(symbol) != nil:
 			result.Undefined = append(result.Undefined, symbol)
-		case !strings.HasPrefix(plain, "_") && !isStandard(plain) || strings.HasPrefix(plain, "_Z"):
+		case !darwinRuntime().MatchString(plain) && (!isStandard(plain) || linuxOnly().MatchString(plain)):
 			result.Unchecked = append(result.Unchecked, symbol)
 		}
 	}
@@ -166,6 +182,16 @@ type machoTrial struct {
 	host   *vfs.Root
 	dirs   []string
 	left   map[string]string
+}
+
+// exists reports whether a name is that of a library beside the archive, or of the system's.
+func (t *machoTrial) exists(name string) bool {
+	beside := t.dirs[0] + "/lib" + name
+	return t.host.Real(beside+".dylib") != "" || t.host.Real(beside+".a") != "" ||
+		slices.ContainsFunc([]string{"/usr/lib/lib" + name + ".dylib", "/System/Library/Frameworks/" + name + ".framework/" + name}, func(file string) bool {
+			library, _ := t.system.Library(file, t.object)
+			return library != nil || dyld.KnownAt(file) != nil
+		})
 }
 
 func (t *machoTrial) linkFlag(flag string) error {

@@ -39,6 +39,7 @@ type Inventory struct {
 type MachOMember struct {
 	Name string
 	*dyld.Object
+	Mode    fs.FileMode
 	Outside bool
 }
 
@@ -133,7 +134,7 @@ func (inv *Inventory) parse(name string, store *loader.Store) parsed {
 		if errors.Is(err, machofile.ErrFatArchive) || err == nil && !object.IsDynamic() && !object.IsProgram() {
 			return parsed{}
 		}
-		return parsed{macho: &MachOMember{name, object, outside}, err: err}
+		return parsed{macho: &MachOMember{name, object, entry.Info.Mode(), outside}, err: err}
 	}
 	object, err := store.Get(inv.root, entry)
 	if err != nil {
