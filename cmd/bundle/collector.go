@@ -26,6 +26,6 @@ func tuneCollector() (ballast []byte) {
 func followLiveHeap(int) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetMemoryLimit(max(softLimit, int64(live[0].Value.Uint64())*5/4))
+	debug.SetMemoryLimit(max(softLimit, int64(live[0].Value.Uint64())*9/8))
 	runtime.AddCleanup(new([64]byte), followLiveHeap, 0)
 }

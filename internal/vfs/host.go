@@ -68,12 +68,13 @@ var errChanged = errors.New("the file changed while it was being read")
 // fail if it is no longer the file that was seen, so that what is shipped is
 // what was verified.
 func HostContent(entry Entry) *Content {
-	return &Content{Size: entry.Info.Size(), Open: func() (File, error) {
-		file, err := os.OpenFile(entry.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	name, seen := entry.Path, stampOf(entry.Info)
+	return &Content{Size: seen.size, Open: func() (File, error) {
+		file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 		if err != nil {
 			return nil, err
 		}
-		guarded := guardedFile{file, entry.Info}
+		guarded := guardedFile{file, seen}
 		if err := guarded.check(); err != nil {
 			return nil, errors.Join(err, file.Close())
 		}
@@ -81,14 +82,26 @@ func HostContent(entry Entry) *Content {
 	}}
 }
 
+// A stamp tells whether a file is still the same. One is kept for every file of
+// a plan, and it is a sixth the size of an fs.FileInfo.
+type stamp struct {
+	device, inode  uint64
+	size, modified int64
+}
+
+func stampOf(info fs.FileInfo) stamp {
+	id := Entry{Info: info}.ID()
+	return stamp{id.device, id.inode, info.Size(), info.ModTime().UnixNano()}
+}
+
 type guardedFile struct {
 	file *os.File
-	seen fs.FileInfo
+	seen stamp
 }
 
 func (g guardedFile) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := g.file.ReadAt(p, offset)
-	if err == io.EOF && offset+int64(n) < g.seen.Size() {
+	if err == io.EOF && offset+int64(n) < g.seen.size {
 		return n, g.changed()
 	}
 	return n, err
@@ -96,7 +109,7 @@ func (g guardedFile) ReadAt(p []byte, offset int64) (int, error) {
 
 func (g guardedFile) check() error {
 	now, err := g.file.Stat()
-	if err == nil && (!os.SameFile(now, g.seen) || now.Size() != g.seen.Size() || !now.ModTime().Equal(g.seen.ModTime())) {
+	if err == nil && stampOf(now) != g.seen {
 		return g.changed()
 	}
 	return err
