@@ -11,20 +11,15 @@ import (
 
 	"github.com/bundle/bundle/internal/buildtree"
 	"github.com/bundle/bundle/internal/code"
+	"github.com/bundle/bundle/internal/subject"
 	"github.com/bundle/bundle/manifest"
 	"github.com/bundle/bundle/verify"
 )
 
-const maxRecordSize = 256 << 20
-
 // inheritRecord takes over what an earlier bundle among the inputs was packed
 // with, so that packing it again loses no constraint or plugin.
 func (c *collection) inheritRecord(top, file string) error {
-	data, err := c.root.ReadFile(file, maxRecordSize)
-	var record *manifest.Record
-	if err == nil {
-		record, err = manifest.ParseRecord(data)
-	}
+	record, err := subject.ReadRecord(c.root, file)
 	if errors.Is(err, manifest.ErrNotRecord) {
 		return nil
 	} else if err != nil {

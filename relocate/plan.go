@@ -10,6 +10,7 @@ import (
 
 	"github.com/bundle/bundle/internal/dyld"
 	"github.com/bundle/bundle/internal/loader"
+	"github.com/bundle/bundle/internal/target"
 	"github.com/bundle/bundle/internal/vfs"
 	"github.com/bundle/bundle/manifest"
 	"github.com/bundle/bundle/verify"
@@ -146,12 +147,12 @@ func (j *job) privateDir() string { return "lib/" + j.Name }
 func (j *job) verify(ctx context.Context, tree *layout, c *closure, record *manifest.Record) (report *verify.Report, err error) {
 	options := verify.Options{Strict: j.Strict, Accept: j.Accept, StandIns: c.standIns, Prefix: record.Prefix}
 	for _, name := range j.Targets {
-		target, openErr := verify.OpenTarget(ctx, j.targetPath(name))
+		opened, openErr := verify.OpenTarget(ctx, j.targetPath(name))
 		if openErr != nil {
 			return nil, openErr
 		}
-		defer func() { err = errors.Join(err, target.Close()) }()
-		options.Targets = append(options.Targets, target)
+		defer func() { err = errors.Join(err, opened.Close()) }()
+		options.Targets = append(options.Targets, opened)
 	}
 	if report, err = verify.Check(ctx, tree.Tree, options); err == nil {
 		report.Add(j.findings...)
@@ -161,7 +162,7 @@ func (j *job) verify(ctx context.Context, tree *layout, c *closure, record *mani
 
 // targetPath anchors a target at the manifest's directory, if it is a path.
 func (j *job) targetPath(name string) string {
-	if _, err := vfs.RealPath(j.Path(name)); err != nil || name == "host" {
+	if _, err := vfs.RealPath(j.Path(name)); err != nil || name == target.HostName {
 		return name
 	}
 	return j.Path(name)

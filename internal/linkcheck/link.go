@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bundle/bundle/internal/arch"
 	"github.com/bundle/bundle/internal/archive"
@@ -24,12 +25,14 @@ var platformLibraries = []string{
 
 // toolchainSymbol matches what comes from the linker, the start files, libgcc.a
 // and libc_nonshared.a, none of which need be on the target.
-var toolchainSymbol = regexp.MustCompile(`^(` + strings.Join([]string{
-	`_init|_fini|_start|__sfp_handle_exceptions|_GLOBAL_OFFSET_TABLE_|_DYNAMIC|_TLS_MODULE_BASE_|\.TOC\.|__global_pointer\$|__dso_handle|__ehdr_start|__executable_start`,
-	`_{0,2}(end|edata|etext)|__bss_start|__(start|stop)_\w+|__(pre)?(init|fini)_array_(start|end)|main`,
-	`atexit|at_quick_exit|pthread_atfork|__stack_chk_fail_local|[fl]?stat(at)?(64)?|mknod(at)?`,
-	`__cpu_\w+|__aarch64_\w+|__aeabi_\w+|__x86\.\w+\.\w+|__morestack\w*|__[a-z]+([qhsdtxb][ifc]){1,2}[0-9]?`,
-}, "|") + `)$`)
+var toolchainSymbol = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(` + strings.Join([]string{
+		`_init|_fini|_start|__sfp_handle_exceptions|_GLOBAL_OFFSET_TABLE_|_DYNAMIC|_TLS_MODULE_BASE_|\.TOC\.|__global_pointer\$|__dso_handle|__ehdr_start|__executable_start`,
+		`_{0,2}(end|edata|etext)|__bss_start|__(start|stop)_\w+|__(pre)?(init|fini)_array_(start|end)|main`,
+		`atexit|at_quick_exit|pthread_atfork|__stack_chk_fail_local|[fl]?stat(at)?(64)?|mknod(at)?`,
+		`__cpu_\w+|__aarch64_\w+|__aeabi_\w+|__x86\.\w+\.\w+|__morestack\w*|__[a-z]+([qhsdtxb][ifc]){1,2}[0-9]?`,
+	}, "|") + `)$`)
+})
 
 // Result is what is left after a trial link.
 type Result struct {
@@ -64,7 +67,7 @@ func (l *Library) Link(system *loader.System, setup *loader.Setup, names []strin
 	host := vfs.NewRoot(vfs.Host)
 	t := &trial{system: system, arch: l.Arch, undefined: map[string]bool{}, here: place{host, l.Dir}, linked: map[vfs.ID]bool{}}
 	for name := range l.users {
-		if !l.defined[name] && !toolchainSymbol.MatchString(name) {
+		if !l.defined[name] && !toolchainSymbol().MatchString(name) {
 			t.undefined[name] = true
 		}
 	}

@@ -166,7 +166,7 @@ func (l *MachOLibrary) Link(system *dyld.System, names []string, isStandard func
 	var result MachOResult
 	for _, symbol := range slices.Sorted(maps.Keys(t.left)) {
 		switch plain, _, _ := strings.Cut(strings.TrimPrefix(symbol, "_"), "$"); {
-		case strings.HasPrefix(symbol, "section$") || strings.HasPrefix(symbol, "segment$") || toolchainSymbol.MatchString(plain):
+		case strings.HasPrefix(symbol, "section$") || strings.HasPrefix(symbol, "segment$") || toolchainSymbol().MatchString(plain):
 		case system.SDK != nil || dyld.KnownFor(symbol) != nil:
 			result.Undefined = append(result.Undefined, symbol)
 		case !darwinRuntime().MatchString(plain) && (!isStandard(plain) || linuxOnly().MatchString(plain)):

@@ -14,6 +14,15 @@ import (
 
 const maxRecordSize = 256 << 20
 
+// ReadRecord reads and parses a bundle's record.
+func ReadRecord(root *vfs.Root, file string) (*manifest.Record, error) {
+	data, err := root.ReadFile(file, maxRecordSize)
+	if err != nil {
+		return nil, err
+	}
+	return manifest.ParseRecord(data)
+}
+
 // Bundle is a record, with the directory that it describes.
 type Bundle struct {
 	*manifest.Record
@@ -79,11 +88,7 @@ func (inv *Inventory) readRecord(file, dir string, whole bool) error {
 	if path.Ext(file) != ".json" {
 		return nil
 	}
-	var record *manifest.Record
-	data, err := inv.root.ReadFile(file, maxRecordSize)
-	if err == nil {
-		record, err = manifest.ParseRecord(data)
-	}
+	record, err := ReadRecord(inv.root, file)
 	switch {
 	case errors.Is(err, manifest.ErrNotRecord):
 		return nil
