@@ -8,7 +8,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/bundle/bundle/internal/elffile"
+	"github.com/bundle/bundle/internal/object/elffile"
 )
 
 // checkResult parses the patched file from scratch, and compares it with the

@@ -16,9 +16,9 @@ import (
 	"testing"
 
 	"github.com/bundle/bundle/elfpatch"
-	"github.com/bundle/bundle/internal/arch"
-	"github.com/bundle/bundle/internal/elffile"
-	"github.com/bundle/bundle/internal/testkit"
+	"github.com/bundle/bundle/internal/base/testkit"
+	"github.com/bundle/bundle/internal/object/arch"
+	"github.com/bundle/bundle/internal/object/elffile"
 )
 
 // TestCorpus grows the search path in a copy of every dynamic file that

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bundle/bundle/internal/elffile"
-	"github.com/bundle/bundle/internal/splice"
+	"github.com/bundle/bundle/internal/object/elffile"
+	"github.com/bundle/bundle/internal/object/splice"
 )
 
 // An editor holds working copies of a file's tables while a patch is computed.

@@ -14,8 +14,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bundle/bundle/internal/elffile"
-	"github.com/bundle/bundle/internal/splice"
+	"github.com/bundle/bundle/internal/object/elffile"
+	"github.com/bundle/bundle/internal/object/splice"
 )
 
 var (

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/bundle/bundle/elfpatch"
-	"github.com/bundle/bundle/internal/testkit"
+	"github.com/bundle/bundle/internal/base/testkit"
 )
 
 func TestUnchangedLinkageGivesAnEmptyPatch(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/bundle/bundle/elfpatch"
-	"github.com/bundle/bundle/internal/testkit"
+	"github.com/bundle/bundle/internal/base/testkit"
 )
 
 const (

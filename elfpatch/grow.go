@@ -19,7 +19,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/bundle/bundle/internal/elffile"
+	"github.com/bundle/bundle/internal/object/elffile"
 )
 
 const (

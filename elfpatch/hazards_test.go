@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/bundle/bundle/elfpatch"
-	"github.com/bundle/bundle/internal/elffile"
-	"github.com/bundle/bundle/internal/testkit"
+	"github.com/bundle/bundle/internal/base/testkit"
+	"github.com/bundle/bundle/internal/object/elffile"
 )
 
 var everyStripper = []string{"strip", "llvm-strip", "eu-strip"}

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/bundle/bundle/elfpatch"
-	"github.com/bundle/bundle/internal/testkit"
+	"github.com/bundle/bundle/internal/base/testkit"
 )
 
 // An edit turns a file's linkage into the wanted one.

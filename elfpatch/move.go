@@ -4,7 +4,7 @@ import (
 	"debug/elf"
 	"slices"
 
-	"github.com/bundle/bundle/internal/elffile"
+	"github.com/bundle/bundle/internal/object/elffile"
 )
 
 // shiftAt returns how far the byte at addr moves, in the file and in memory.

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bundle/bundle/internal/elffile"
+	"github.com/bundle/bundle/internal/object/elffile"
 )
 
 // A rename is a new string, and the field that is to refer to it.

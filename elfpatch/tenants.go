@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bundle/bundle/internal/elffile"
+	"github.com/bundle/bundle/internal/object/elffile"
 )
 
 // A tenant is a section or segment that occupies part of the file.

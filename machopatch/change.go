@@ -10,8 +10,8 @@ import (
 
 	"github.com/blacktop/go-macho/types"
 
-	"github.com/bundle/bundle/internal/machofile"
-	"github.com/bundle/bundle/internal/splice"
+	"github.com/bundle/bundle/internal/object/machofile"
+	"github.com/bundle/bundle/internal/object/splice"
 )
 
 // A change is what becomes of one slice. Slices never shrink or move backwards.

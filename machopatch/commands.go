@@ -9,7 +9,7 @@ import (
 
 	"github.com/blacktop/go-macho/types"
 
-	"github.com/bundle/bundle/internal/machofile"
+	"github.com/bundle/bundle/internal/object/machofile"
 )
 
 // Offsets and sizes in the header and in load commands.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bundle/bundle/internal/machofile/machotest"
+	"github.com/bundle/bundle/internal/object/machofile/machotest"
 	"github.com/bundle/bundle/machopatch"
 )
 

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bundle/bundle/internal/machofile"
-	"github.com/bundle/bundle/internal/splice"
+	"github.com/bundle/bundle/internal/object/machofile"
+	"github.com/bundle/bundle/internal/object/splice"
 )
 
 var (

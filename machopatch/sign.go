@@ -20,8 +20,8 @@ import (
 	cs "github.com/blacktop/go-macho/pkg/codesign/types"
 	"github.com/blacktop/go-macho/types"
 
-	"github.com/bundle/bundle/internal/machofile"
-	"github.com/bundle/bundle/internal/splice"
+	"github.com/bundle/bundle/internal/object/machofile"
+	"github.com/bundle/bundle/internal/object/splice"
 )
 
 const signatureAlignment = 16

@@ -15,7 +15,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/bundle/bundle/internal/text"
+	"github.com/bundle/bundle/internal/base/text"
 )
 
 // Limits on what aliases may expand to.

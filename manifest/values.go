@@ -9,8 +9,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/bundle/bundle/internal/text"
-	"github.com/bundle/bundle/internal/vfs"
+	"github.com/bundle/bundle/internal/base/text"
+	"github.com/bundle/bundle/internal/base/vfs"
 )
 
 var (

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bundle/bundle/internal/arch"
-	"github.com/bundle/bundle/internal/code"
-	"github.com/bundle/bundle/internal/dyld"
+	"github.com/bundle/bundle/internal/load/dyld"
+	"github.com/bundle/bundle/internal/object/arch"
+	"github.com/bundle/bundle/internal/rules/code"
 	"github.com/bundle/bundle/manifest"
 	"github.com/bundle/bundle/verify"
 )

@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/bundle/bundle/internal/arch"
-	"github.com/bundle/bundle/internal/binfmt"
-	"github.com/bundle/bundle/internal/dyld"
-	"github.com/bundle/bundle/internal/elffile"
-	"github.com/bundle/bundle/internal/loader"
-	"github.com/bundle/bundle/internal/machofile"
-	"github.com/bundle/bundle/internal/vfs"
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/load/dyld"
+	"github.com/bundle/bundle/internal/load/ldso"
+	"github.com/bundle/bundle/internal/object/arch"
+	"github.com/bundle/bundle/internal/object/binfmt"
+	"github.com/bundle/bundle/internal/object/elffile"
+	"github.com/bundle/bundle/internal/object/machofile"
 	"github.com/bundle/bundle/manifest"
 )
 
@@ -20,7 +20,7 @@ import (
 type binary struct {
 	source vfs.Entry
 	// One of object and macho is set.
-	object *loader.Object
+	object *ldso.Object
 	macho  *dyld.Object
 	class  manifest.Class
 	// dest is its place in the tree. Only a kept binary has one from the start.
@@ -41,8 +41,8 @@ type binary struct {
 	inheritsRPath bool
 	// unresolved lists lazily bound symbols that it lacked at the origin.
 	unresolved []string
-	process    *loader.Process
-	loaded     *loader.Loaded
+	process    *ldso.Process
+	loaded     *ldso.Loaded
 }
 
 func (b *binary) isProgram() bool {
@@ -106,7 +106,7 @@ type library struct {
 	reason string
 	// source is the build's copy; its Info is nil if there is none.
 	source   vfs.Entry
-	object   *loader.Object
+	object   *ldso.Object
 	provider *binary // if it is shipped
 	external *manifest.External
 	// version is set if the file itself states it.

@@ -12,11 +12,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bundle/bundle/internal/buildtree"
-	"github.com/bundle/bundle/internal/elffile"
-	"github.com/bundle/bundle/internal/loader"
-	"github.com/bundle/bundle/internal/machofile"
-	"github.com/bundle/bundle/internal/vfs"
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/host/buildtree"
+	"github.com/bundle/bundle/internal/load/ldso"
+	"github.com/bundle/bundle/internal/object/elffile"
+	"github.com/bundle/bundle/internal/object/machofile"
 )
 
 // A twin is a binary of the build tree whose search path leads out of it.
@@ -99,7 +99,7 @@ func (j *job) readSearchPath(entry vfs.Entry) (id string, searchPath []string, i
 func (j *job) outsideDirs(entries []string, of vfs.Entry, buildTree string) []string {
 	dirs := slices.Clone(entries)
 	for i, dir := range dirs {
-		if rest, anchored := loader.CutOrigin(dir); anchored {
+		if rest, anchored := ldso.CutOrigin(dir); anchored {
 			dirs[i] = path.Dir(of.Path) + rest
 		}
 	}

@@ -13,12 +13,12 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/bundle/bundle/internal/arch"
-	"github.com/bundle/bundle/internal/buildtree"
-	"github.com/bundle/bundle/internal/code"
-	"github.com/bundle/bundle/internal/parallel"
-	"github.com/bundle/bundle/internal/text"
-	"github.com/bundle/bundle/internal/vfs"
+	"github.com/bundle/bundle/internal/base/parallel"
+	"github.com/bundle/bundle/internal/base/text"
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/host/buildtree"
+	"github.com/bundle/bundle/internal/object/arch"
+	"github.com/bundle/bundle/internal/rules/code"
 	"github.com/bundle/bundle/manifest"
 	"github.com/bundle/bundle/verify"
 )

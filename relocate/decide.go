@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bundle/bundle/internal/code"
+	"github.com/bundle/bundle/internal/base/text"
 	"github.com/bundle/bundle/internal/rules"
-	"github.com/bundle/bundle/internal/text"
+	"github.com/bundle/bundle/internal/rules/code"
 	"github.com/bundle/bundle/manifest"
 	"github.com/bundle/bundle/verify"
 )

@@ -5,7 +5,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/bundle/bundle/internal/loader"
+	"github.com/bundle/bundle/internal/load/ldso"
 	"github.com/bundle/bundle/internal/rules"
 	"github.com/bundle/bundle/manifest"
 )
@@ -97,7 +97,7 @@ func (u *use) add(b *binary, n *need) {
 		case imp.Version != "" && imp.VersionFile == n.written:
 			u.symbols = append(u.symbols, imp.Name+"@"+imp.Version)
 		case imp.Version != "":
-		case n.object != nil && n.object.Satisfies(loader.Glibc, imp), n.object == nil && rules.MatchAny(rules.For(n.name).Symbols, imp.Name):
+		case n.object != nil && n.object.Satisfies(ldso.Glibc, imp), n.object == nil && rules.MatchAny(rules.For(n.name).Symbols, imp.Name):
 			u.symbols = append(u.symbols, imp.Name)
 		}
 	}

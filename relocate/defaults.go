@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bundle/bundle/internal/buildtree"
-	"github.com/bundle/bundle/internal/code"
-	"github.com/bundle/bundle/internal/subject"
+	"github.com/bundle/bundle/internal/host/buildtree"
+	"github.com/bundle/bundle/internal/inspect/subject"
+	"github.com/bundle/bundle/internal/rules/code"
 	"github.com/bundle/bundle/manifest"
 	"github.com/bundle/bundle/verify"
 )

@@ -7,12 +7,12 @@ import (
 	"path"
 	"slices"
 
-	"github.com/bundle/bundle/internal/code"
-	"github.com/bundle/bundle/internal/diagnose"
-	"github.com/bundle/bundle/internal/loader"
-	"github.com/bundle/bundle/internal/parallel"
+	"github.com/bundle/bundle/internal/base/parallel"
+	"github.com/bundle/bundle/internal/base/text"
+	"github.com/bundle/bundle/internal/inspect/diagnose"
+	"github.com/bundle/bundle/internal/load/ldso"
 	"github.com/bundle/bundle/internal/rules"
-	"github.com/bundle/bundle/internal/text"
+	"github.com/bundle/bundle/internal/rules/code"
 	"github.com/bundle/bundle/manifest"
 	"github.com/bundle/bundle/verify"
 )
@@ -60,7 +60,7 @@ func (r *resolver) loadEach(ctx context.Context, wanted func(*binary) bool) erro
 	return nil
 }
 
-func (r *resolver) checkInterpreter(p *loader.Process) error {
+func (r *resolver) checkInterpreter(p *ldso.Process) error {
 	standard := r.inputs.arch.StandardInterpreter(&p.Main().Linkage)
 	if p.Interpreter.Provider == nil {
 		return fmt.Errorf("%s is for %s, and its loader %s is not in %s; give the root that it was built against with --sysroot",
@@ -70,19 +70,19 @@ func (r *resolver) checkInterpreter(p *loader.Process) error {
 	return nil
 }
 
-func (r *resolver) standIn(name string, l *loader.Loaded) {
+func (r *resolver) standIn(name string, l *ldso.Loaded) {
 	if l != nil && r.standIns[name] == "" {
 		r.standIns[name] = l.Real
 	}
 }
 
 // follow decides about the needs of a shipped binary, which is l in the process.
-func (r *resolver) follow(b *binary, p *loader.Process, l *loader.Loaded) error {
+func (r *resolver) follow(b *binary, p *ldso.Process, l *ldso.Loaded) error {
 	if b.resolved {
 		return nil
 	}
 	b.resolved, b.process, b.loaded, b.oldDirs = true, p, l, p.SearchDirs(l)
-	b.inheritsRPath = l.SearchPath() == nil && slices.ContainsFunc(l.Chain(), func(a *loader.Loaded) bool { return a.RunPath == nil && a.RPath != nil })
+	b.inheritsRPath = l.SearchPath() == nil && slices.ContainsFunc(l.Chain(), func(a *ldso.Loaded) bool { return a.RunPath == nil && a.RPath != nil })
 	for i := range l.Needs {
 		if err := r.addNeed(b, p, &l.Needs[i], false); err != nil {
 			return err
@@ -98,7 +98,7 @@ func (r *resolver) follow(b *binary, p *loader.Process, l *loader.Loaded) error 
 	return r.followDlopenNotes(b)
 }
 
-func (r *resolver) addNeed(b *binary, p *loader.Process, n *loader.Need, opened bool) error {
+func (r *resolver) addNeed(b *binary, p *ldso.Process, n *ldso.Need, opened bool) error {
 	lib, err := r.libraryFor(p, n)
 	if err != nil {
 		return err
@@ -119,7 +119,7 @@ func (r *resolver) addNeed(b *binary, p *loader.Process, n *loader.Need, opened 
 }
 
 // standInClosure records a library that is not shipped, and all that it loads.
-func (r *resolver) standInClosure(name string, l *loader.Loaded) {
+func (r *resolver) standInClosure(name string, l *ldso.Loaded) {
 	if l == nil || r.standIns[name] != "" {
 		return
 	}
@@ -130,7 +130,7 @@ func (r *resolver) standInClosure(name string, l *loader.Loaded) {
 }
 
 // libraryFor returns the decision about a need, and ships what that calls for.
-func (r *resolver) libraryFor(p *loader.Process, n *loader.Need) (*library, error) {
+func (r *resolver) libraryFor(p *ldso.Process, n *ldso.Need) (*library, error) {
 	name, from := r.describeNeed(p, n)
 	key := [2]string{name, from.path}
 	if known := r.decided[key]; known != nil {
@@ -161,10 +161,10 @@ func (r *resolver) libraryFor(p *loader.Process, n *loader.Need) (*library, erro
 
 // lentDirs lists where a declared library was found, and where its own needs
 // were, through an RPATH that it inherited.
-func (r *resolver) lentDirs(p *loader.Process, declared *loader.Loaded) (dirs []string) {
+func (r *resolver) lentDirs(p *ldso.Process, declared *ldso.Loaded) (dirs []string) {
 	for _, l := range p.Scope {
 		dir := r.root.Real(path.Dir(l.Path))
-		lent := l == declared && l.Via != loader.ViaCache && l.Via != loader.ViaDefault || l.Via == loader.ViaRPath && slices.Contains(l.Chain(), declared)
+		lent := l == declared && l.Via != ldso.ViaCache && l.Via != ldso.ViaDefault || l.Via == ldso.ViaRPath && slices.Contains(l.Chain(), declared)
 		if lent && !rules.IsStub(l.Path) && !r.finder.isOwn(l.Real) && !p.IsDefaultDir(dir) {
 			dirs = appendNew(dirs, dir)
 		}
@@ -174,7 +174,7 @@ func (r *resolver) lentDirs(p *loader.Process, declared *loader.Loaded) (dirs []
 
 // describeNeed returns the name that a need will have once it is no path, and
 // where its library comes from.
-func (r *resolver) describeNeed(p *loader.Process, n *loader.Need) (string, provenance) {
+func (r *resolver) describeNeed(p *ldso.Process, n *ldso.Need) (string, provenance) {
 	name, l := path.Base(n.Name), n.Provider
 	if l == nil {
 		return name, provenance{}
@@ -184,11 +184,11 @@ func (r *resolver) describeNeed(p *loader.Process, n *loader.Need) (string, prov
 	}
 	return name, provenance{
 		path: l.Real, own: r.finder.isOwn(l.Real), isLoader: l == p.Interpreter.Provider, stub: rules.IsStub(l.Path),
-		inDefaultDir: p.IsDefaultDir(path.Dir(l.Real)), bySystem: l.Via == loader.ViaCache || l.Via == loader.ViaDefault,
+		inDefaultDir: p.IsDefaultDir(path.Dir(l.Real)), bySystem: l.Via == ldso.ViaCache || l.Via == ldso.ViaDefault,
 	}
 }
 
-func (r *resolver) reportMissing(p *loader.Process, by *loader.Loaded, n *loader.Need) {
+func (r *resolver) reportMissing(p *ldso.Process, by *ldso.Loaded, n *ldso.Need) {
 	if r.incomplete = true; r.missing[n.Name] {
 		return
 	}
@@ -196,7 +196,7 @@ func (r *resolver) reportMissing(p *loader.Process, by *loader.Loaded, n *loader
 	f := verify.Finding{
 		Code: code.MissingLibrary, Severity: verify.Error, Library: n.Name, File: by.Real,
 		Message:  n.Name + " was not found on the build host",
-		Searched: n.Describe(by, func(l *loader.Loaded) string { return path.Base(l.Path) }),
+		Searched: n.Describe(by, func(l *ldso.Loaded) string { return path.Base(l.Path) }),
 		Fix:      fmt.Sprintf("name its directory with --library-path, or leave it to the target with --external %s", text.ShellWord(path.Base(n.Name))),
 	}
 	for _, l := range by.Chain() {
@@ -231,6 +231,6 @@ func (r *resolver) noteUnresolved(ctx context.Context) error {
 	})
 }
 
-func lacksLibrary(l *loader.Loaded) bool {
-	return slices.ContainsFunc(l.Needs, func(n loader.Need) bool { return n.Provider == nil })
+func lacksLibrary(l *ldso.Loaded) bool {
+	return slices.ContainsFunc(l.Needs, func(n ldso.Need) bool { return n.Provider == nil })
 }

@@ -11,12 +11,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bundle/bundle/internal/code"
-	"github.com/bundle/bundle/internal/parallel"
-	"github.com/bundle/bundle/internal/prefixtext"
-	"github.com/bundle/bundle/internal/text"
-	"github.com/bundle/bundle/internal/vfs"
+	"github.com/bundle/bundle/internal/base/parallel"
+	"github.com/bundle/bundle/internal/base/text"
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/rules/code"
 	"github.com/bundle/bundle/manifest"
+	"github.com/bundle/bundle/relocate/internal/prefixtext"
 	"github.com/bundle/bundle/verify"
 )
 

@@ -10,12 +10,12 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/bundle/bundle/internal/buildtree"
-	"github.com/bundle/bundle/internal/code"
-	"github.com/bundle/bundle/internal/dyld"
-	"github.com/bundle/bundle/internal/loader"
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/host/buildtree"
+	"github.com/bundle/bundle/internal/load/dyld"
+	"github.com/bundle/bundle/internal/load/ldso"
 	"github.com/bundle/bundle/internal/rules"
-	"github.com/bundle/bundle/internal/vfs"
+	"github.com/bundle/bundle/internal/rules/code"
 	"github.com/bundle/bundle/manifest"
 	"github.com/bundle/bundle/verify"
 )
@@ -93,7 +93,7 @@ func (f *finder) remember(name, file string) {
 	}
 }
 
-func (f *finder) redirect(by *loader.Loaded, name string, found *loader.Search) string {
+func (f *finder) redirect(by *ldso.Loaded, name string, found *ldso.Search) string {
 	if by == nil {
 		return f.standardLoader(name, found)
 	}
@@ -139,7 +139,7 @@ func (f *finder) prefer(name, by, found string) string {
 }
 
 // standardLoader replaces an interpreter that only the build's machine had.
-func (f *finder) standardLoader(name string, found *loader.Search) string {
+func (f *finder) standardLoader(name string, found *ldso.Search) string {
 	switch {
 	case found.Path != "":
 		return ""
@@ -195,12 +195,12 @@ func (f *finder) isUsable(file string) bool {
 
 // lastResort tries what depends on the working directory, from the directories
 // that the build may have been run in, and then what others have found.
-func (f *finder) lastResort(by *loader.Loaded, name string) string {
+func (f *finder) lastResort(by *ldso.Loaded, name string) string {
 	relative := []string{name}
 	if !strings.Contains(name, "/") {
 		relative = nil
 		for _, entry := range by.SearchPath() {
-			if loader.IsRelative(entry) && entry != "" {
+			if ldso.IsRelative(entry) && entry != "" {
 				relative = append(relative, entry+"/"+name)
 			}
 		}

@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/bundle/bundle/internal/parallel"
-	"github.com/bundle/bundle/internal/vfs"
+	"github.com/bundle/bundle/internal/base/parallel"
+	"github.com/bundle/bundle/internal/base/vfs"
 	"github.com/bundle/bundle/manifest"
 )
 

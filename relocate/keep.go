@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bundle/bundle/internal/buildtree"
-	"github.com/bundle/bundle/internal/vfs"
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/host/buildtree"
 	"github.com/bundle/bundle/manifest"
 )
 

@@ -6,9 +6,9 @@ import (
 	"path"
 	"slices"
 
-	"github.com/bundle/bundle/internal/code"
-	"github.com/bundle/bundle/internal/origin"
-	"github.com/bundle/bundle/internal/text"
+	"github.com/bundle/bundle/internal/base/text"
+	"github.com/bundle/bundle/internal/host/origin"
+	"github.com/bundle/bundle/internal/rules/code"
 	"github.com/bundle/bundle/manifest"
 	"github.com/bundle/bundle/verify"
 )

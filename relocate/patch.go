@@ -9,11 +9,11 @@ import (
 	"io/fs"
 
 	"github.com/bundle/bundle/elfpatch"
-	"github.com/bundle/bundle/internal/arch"
-	"github.com/bundle/bundle/internal/code"
-	"github.com/bundle/bundle/internal/elffile"
-	"github.com/bundle/bundle/internal/parallel"
-	"github.com/bundle/bundle/internal/vfs"
+	"github.com/bundle/bundle/internal/base/parallel"
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/object/arch"
+	"github.com/bundle/bundle/internal/object/elffile"
+	"github.com/bundle/bundle/internal/rules/code"
 	"github.com/bundle/bundle/verify"
 )
 

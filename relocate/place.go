@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bundle/bundle/internal/vfs"
+	"github.com/bundle/bundle/internal/base/vfs"
 )
 
 // layOut gives every binary its place, and every needed name a file.

@@ -8,10 +8,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/bundle/bundle/internal/dyld"
-	"github.com/bundle/bundle/internal/loader"
-	"github.com/bundle/bundle/internal/target"
-	"github.com/bundle/bundle/internal/vfs"
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/inspect/target"
+	"github.com/bundle/bundle/internal/load/dyld"
+	"github.com/bundle/bundle/internal/load/ldso"
 	"github.com/bundle/bundle/manifest"
 	"github.com/bundle/bundle/verify"
 )
@@ -90,7 +90,7 @@ type job struct {
 	// Manifest is a copy, in which collect fills in the defaults.
 	manifest.Manifest
 	root       *vfs.Root
-	store      *loader.Store
+	store      *ldso.Store
 	machoStore dyld.Store
 	sysroot    string
 	// os and archName are as in the record.
@@ -115,7 +115,7 @@ func newJob(m *manifest.Manifest) (j *job, err error) {
 	if len(m.Inputs) == 0 && len(m.Contents) == 0 {
 		return nil, errors.New("no inputs; name a build directory or a program, or list them under inputs in bundle.yaml")
 	}
-	j = &job{Manifest: *m, root: vfs.NewRoot(vfs.Host), store: new(loader.Store), scratch: new(scratch)}
+	j = &job{Manifest: *m, root: vfs.NewRoot(vfs.Host), store: new(ldso.Store), scratch: new(scratch)}
 	if m.Sysroot != "" {
 		if j.sysroot, err = realDir(m.Path(m.Sysroot)); err != nil {
 			return nil, fmt.Errorf("sysroot %w", err)

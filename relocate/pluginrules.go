@@ -6,10 +6,10 @@ import (
 	"path"
 	"slices"
 
-	"github.com/bundle/bundle/internal/code"
-	"github.com/bundle/bundle/internal/elffile"
-	"github.com/bundle/bundle/internal/loader"
+	"github.com/bundle/bundle/internal/load/ldso"
+	"github.com/bundle/bundle/internal/object/elffile"
 	"github.com/bundle/bundle/internal/rules"
+	"github.com/bundle/bundle/internal/rules/code"
 	"github.com/bundle/bundle/verify"
 )
 
@@ -35,7 +35,7 @@ func (r *resolver) addRuledPlugins() error {
 
 func isLoaderOf(rule *rules.PluginRule, b *binary) bool {
 	if b.isProgram() {
-		return rule.Symbol != "" && b.object.Satisfies(loader.Glibc, elffile.Import{Key: elffile.NewKey(rule.Symbol), Call: true})
+		return rule.Symbol != "" && b.object.Satisfies(ldso.Glibc, elffile.Import{Key: elffile.NewKey(rule.Symbol), Call: true})
 	}
 	return b.plugin == nil && rules.MatchAny(rule.Loaders, cmp.Or(b.soname(), path.Base(b.source.Path)))
 }

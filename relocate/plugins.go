@@ -8,12 +8,12 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/bundle/bundle/internal/code"
-	"github.com/bundle/bundle/internal/diagnose"
-	"github.com/bundle/bundle/internal/loader"
+	"github.com/bundle/bundle/internal/base/text"
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/inspect/diagnose"
+	"github.com/bundle/bundle/internal/load/ldso"
 	"github.com/bundle/bundle/internal/rules"
-	"github.com/bundle/bundle/internal/text"
-	"github.com/bundle/bundle/internal/vfs"
+	"github.com/bundle/bundle/internal/rules/code"
 	"github.com/bundle/bundle/manifest"
 	"github.com/bundle/bundle/verify"
 )
@@ -21,11 +21,11 @@ import (
 // followDlopenNotes treats what a binary says it opens like what it needs.
 func (r *resolver) followDlopenNotes(b *binary) error {
 	for _, note := range b.object.DlopenNotes() {
-		if note.Priority == loader.Suggested {
+		if note.Priority == ldso.Suggested {
 			continue
 		}
 		found := slices.IndexFunc(note.Sonames, func(name string) bool { return b.process.Find(b.loaded, name).Path != "" })
-		if err := r.openByName(b, note.Sonames[max(found, 0)], note.Priority != loader.Required); err != nil {
+		if err := r.openByName(b, note.Sonames[max(found, 0)], note.Priority != ldso.Required); err != nil {
 			return err
 		}
 	}
@@ -34,7 +34,7 @@ func (r *resolver) followDlopenNotes(b *binary) error {
 
 // openByName adds a library that b opens through its search path.
 func (r *resolver) openByName(b *binary, name string, optional bool) error {
-	p, n := b.process, loader.Need{Name: name, Optional: optional, Search: b.process.Find(b.loaded, name)}
+	p, n := b.process, ldso.Need{Name: name, Optional: optional, Search: b.process.Find(b.loaded, name)}
 	if n.Path != "" {
 		p = p.Dlopen(b.loaded, n.Path)
 		n.Provider = p.Opened[0].Provider
@@ -88,7 +88,7 @@ func (r *resolver) addNamedPlugins() error {
 		}
 		for _, m := range modules {
 			how := &plugin{path: m.paths[0], reason: "asked for by --plugin " + text.ShellWord(pattern)}
-			var p *loader.Process
+			var p *ldso.Process
 			if len(hosts) > 0 {
 				how.caller, p, _ = r.chooseHost(nearestFirst(hosts, m), nil, m.paths[:1])
 				how.anchors = r.openersOf(m, hosts, how.caller)
@@ -137,7 +137,7 @@ func (r *resolver) namedHosts() ([]*binary, error) {
 	programs := r.programs()
 	if r.PluginHost == "" {
 		return slices.DeleteFunc(programs, func(b *binary) bool {
-			return b.macho == nil && !slices.ContainsFunc(b.process.Scope, func(l *loader.Loaded) bool { return l.CallsDlopen() && rules.For(l.Soname).Kind != rules.Libc })
+			return b.macho == nil && !slices.ContainsFunc(b.process.Scope, func(l *ldso.Loaded) bool { return l.CallsDlopen() && rules.For(l.Soname).Kind != rules.Libc })
 		}), nil
 	}
 	_, named, _ := r.locate(r.Path(r.PluginHost))
@@ -188,7 +188,7 @@ func (r *resolver) namedModules(pattern string) ([]*module, error) {
 // chooseHost opens files in each host until the last of them loads cleanly.
 // caller, if set, is the library that opens them. It returns the best host, the
 // process after the dlopen, and what is still wrong there.
-func (r *resolver) chooseHost(hosts []*binary, caller *binary, files []string) (host *binary, p *loader.Process, problem string) {
+func (r *resolver) chooseHost(hosts []*binary, caller *binary, files []string) (host *binary, p *ldso.Process, problem string) {
 	for _, candidate := range hosts {
 		by := candidate.loaded
 		if caller != nil {
@@ -209,11 +209,11 @@ func (r *resolver) chooseHost(hosts []*binary, caller *binary, files []string) (
 // troubleWith says why a plugin could not be opened, if that is not merely for
 // want of a library which the target is to supply. It is clean if, besides, it
 // has no symbol left to fail on later.
-func (r *resolver) troubleWith(p *loader.Process, opened loader.Need) (trouble string, clean bool) {
+func (r *resolver) troubleWith(p *ldso.Process, opened ldso.Need) (trouble string, clean bool) {
 	if opened.Provider == nil {
 		return "it is not a library that can be opened", false
 	}
-	seen, queue := map[*loader.Loaded]bool{opened.Provider: true}, []*loader.Loaded{opened.Provider}
+	seen, queue := map[*ldso.Loaded]bool{opened.Provider: true}, []*ldso.Loaded{opened.Provider}
 	for clean = true; len(queue) > 0; queue = queue[1:] {
 		l := queue[0]
 		for _, n := range l.Needs {
@@ -257,7 +257,7 @@ func (r *resolver) admitPlugin(m *module, how *plugin) (*binary, error) {
 }
 
 // shipPlugin adds a module with its needs. p has opened it, unless it has no host.
-func (r *resolver) shipPlugin(m *module, how *plugin, p *loader.Process) error {
+func (r *resolver) shipPlugin(m *module, how *plugin, p *ldso.Process) error {
 	b, err := r.admitPlugin(m, how)
 	if b == nil {
 		return err

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bundle/bundle/internal/code"
-	"github.com/bundle/bundle/internal/prefixtext"
-	"github.com/bundle/bundle/internal/vfs"
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/rules/code"
+	"github.com/bundle/bundle/relocate/internal/prefixtext"
 	"github.com/bundle/bundle/verify"
 )
 

@@ -3,7 +3,7 @@ package relocate
 import (
 	"context"
 
-	"github.com/bundle/bundle/internal/vfs"
+	"github.com/bundle/bundle/internal/base/vfs"
 	"github.com/bundle/bundle/manifest"
 	"github.com/bundle/bundle/verify"
 )

@@ -7,9 +7,9 @@ import (
 	"path"
 	"slices"
 
-	"github.com/bundle/bundle/internal/code"
-	"github.com/bundle/bundle/internal/loader"
-	"github.com/bundle/bundle/internal/vfs"
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/load/ldso"
+	"github.com/bundle/bundle/internal/rules/code"
 	"github.com/bundle/bundle/manifest"
 	"github.com/bundle/bundle/verify"
 )
@@ -37,7 +37,7 @@ type resolver struct {
 	*job
 	*closure
 	inputs  *collection
-	system  *loader.System
+	system  *ldso.System
 	finder  *finder
 	decider *decider
 
@@ -75,7 +75,7 @@ func resolve(ctx context.Context, j *job, inputs *collection) (*closure, error) 
 }
 
 func (r *resolver) setUpSystem() error {
-	r.system = &loader.System{Root: r.root, Store: r.store, Sysroot: r.sysroot}
+	r.system = &ldso.System{Root: r.root, Store: r.store, Sysroot: r.sysroot}
 	for _, dir := range r.LibraryPath {
 		real, err := realDir(r.Path(dir))
 		if err != nil {

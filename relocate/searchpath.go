@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bundle/bundle/internal/loader"
-	"github.com/bundle/bundle/internal/vfs"
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/load/ldso"
 	"github.com/bundle/bundle/manifest"
 )
 
@@ -86,7 +86,7 @@ func (r *router) searchPath(b *binary, absolute bool) (entries []string, err err
 			case spellings[dir] != "":
 				entry = spellings[dir]
 			}
-			if rest, _ := loader.CutOrigin(entry); strings.ContainsAny(rest, ":$") {
+			if rest, _ := ldso.CutOrigin(entry); strings.ContainsAny(rest, ":$") {
 				return nil, badDirectory(b, dir)
 			}
 			entries = appendNew(entries, entry)
@@ -127,7 +127,7 @@ func (r *router) dirsFrom(b *binary, home string) (dirs []string, spellings map[
 	var old []string
 	spellings = map[string]string{}
 	for _, entry := range b.object.SearchPath() {
-		rest, anchored := loader.CutOrigin(entry)
+		rest, anchored := ldso.CutOrigin(entry)
 		if !anchored || rest != "" && rest[0] != '/' || strings.Contains(rest, "$") || strings.HasPrefix(path.Join(home, rest)+"/", "../") {
 			continue
 		}

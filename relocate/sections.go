@@ -6,7 +6,7 @@ import (
 	"encoding/hex"
 	"io"
 
-	"github.com/bundle/bundle/internal/elffile"
+	"github.com/bundle/bundle/internal/object/elffile"
 )
 
 type namedSection struct {

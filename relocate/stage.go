@@ -11,11 +11,11 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/bundle/bundle/internal/buildtree"
-	"github.com/bundle/bundle/internal/code"
-	"github.com/bundle/bundle/internal/installstep"
-	"github.com/bundle/bundle/internal/text"
-	"github.com/bundle/bundle/internal/vfs"
+	"github.com/bundle/bundle/internal/base/text"
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/host/buildtree"
+	"github.com/bundle/bundle/internal/host/installstep"
+	"github.com/bundle/bundle/internal/rules/code"
 	"github.com/bundle/bundle/manifest"
 	"github.com/bundle/bundle/verify"
 )

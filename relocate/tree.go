@@ -11,7 +11,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bundle/bundle/internal/vfs"
+	"github.com/bundle/bundle/internal/base/vfs"
 	"github.com/bundle/bundle/manifest"
 	"github.com/bundle/bundle/verify"
 )

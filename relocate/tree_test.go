@@ -11,7 +11,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/bundle/bundle/internal/testkit"
+	"github.com/bundle/bundle/internal/base/testkit"
 	"github.com/bundle/bundle/manifest"
 	"github.com/bundle/bundle/relocate"
 )

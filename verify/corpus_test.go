@@ -14,11 +14,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bundle/bundle/internal/arch"
-	"github.com/bundle/bundle/internal/deptree"
-	"github.com/bundle/bundle/internal/loader"
-	"github.com/bundle/bundle/internal/parallel"
-	"github.com/bundle/bundle/internal/vfs"
+	"github.com/bundle/bundle/internal/base/parallel"
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/inspect/deptree"
+	"github.com/bundle/bundle/internal/load/ldso"
+	"github.com/bundle/bundle/internal/object/arch"
 	"github.com/bundle/bundle/verify"
 )
 
@@ -46,7 +46,7 @@ func dynamicFiles(t *testing.T, dirs []string) (files []string) {
 	for _, dir := range dirs {
 		err := filepath.WalkDir(must(vfs.RealPath(dir)), func(file string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.Type().IsRegular() {
-				if object, _ := loader.ReadObject(host, must(host.Resolve(file))); object != nil && object.IsDynamic() && arch.Of(&object.Header) == arch.Named(runtime.GOARCH) {
+				if object, _ := ldso.ReadObject(host, must(host.Resolve(file))); object != nil && object.IsDynamic() && arch.Of(&object.Header) == arch.Named(runtime.GOARCH) {
 					files = append(files, file)
 				}
 			}

@@ -8,15 +8,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bundle/bundle/internal/arch"
-	"github.com/bundle/bundle/internal/code"
-	"github.com/bundle/bundle/internal/elffile"
-	"github.com/bundle/bundle/internal/loader"
+	"github.com/bundle/bundle/internal/inspect/target"
+	"github.com/bundle/bundle/internal/load/ldso"
+	"github.com/bundle/bundle/internal/object/arch"
+	"github.com/bundle/bundle/internal/object/elffile"
 	"github.com/bundle/bundle/internal/rules"
-	"github.com/bundle/bundle/internal/target"
+	"github.com/bundle/bundle/internal/rules/code"
 )
 
-func (in *inspection) checkDemands(l *loader.Loaded) {
+func (in *inspection) checkDemands(l *ldso.Loaded) {
 	in.checkRELR(l)
 	if in.target == nil {
 		return // these depend on a machine
@@ -45,7 +45,7 @@ func (s *scene) wrongArchitecture() sighting {
 		"check against a target of that architecture, such as --target debian:12 or a root directory")}
 }
 
-func (s *scene) judgeISA(o *loader.Object) (sighting, bool) {
+func (s *scene) judgeISA(o *ldso.Object) (sighting, bool) {
 	has := max(s.view.Machine.ISALevel, 1)
 	if o.ISALevel <= has {
 		return sighting{}, false
@@ -60,7 +60,7 @@ func (s *scene) judgeISA(o *loader.Object) (sighting, bool) {
 	return found, true
 }
 
-func (in *inspection) checkPages(l *loader.Loaded) {
+func (in *inspection) checkPages(l *ldso.Loaded) {
 	const largest, fix = 64 << 10, "link with -Wl,-z,max-page-size=65536"
 	switch size := in.PageSize(); {
 	case !l.FitsPages(size):
@@ -74,10 +74,10 @@ func (in *inspection) checkPages(l *loader.Loaded) {
 
 // checkStack finds libraries that would have to make the stack executable after
 // start-up, which glibc refuses from 2.41 on.
-func (in *inspection) checkStack(l *loader.Loaded) {
+func (in *inspection) checkStack(l *ldso.Loaded) {
 	startsWithIt := in.Base == 0 && in.Main().Kind == elffile.Program
-	if startsWithIt || in.Libc != loader.Glibc || !in.AtLeast("2.41") || !l.WantsExecutableStack() ||
-		slices.ContainsFunc(in.Scope[:in.Base], func(h *loader.Loaded) bool { return h.WantsExecutableStack() }) {
+	if startsWithIt || in.Libc != ldso.Glibc || !in.AtLeast("2.41") || !l.WantsExecutableStack() ||
+		slices.ContainsFunc(in.Scope[:in.Base], func(h *ldso.Loaded) bool { return h.WantsExecutableStack() }) {
 		return
 	}
 	s := sighting{code: code.ExecutableStack, key: l.Real, severity: Warning, word: says(
@@ -89,7 +89,7 @@ func (in *inspection) checkStack(l *loader.Loaded) {
 	in.report(l, s)
 }
 
-func (in *inspection) checkRELR(l *loader.Loaded) {
+func (in *inspection) checkRELR(l *ldso.Loaded) {
 	const marker, fix = "GLIBC_ABI_DT_RELR", "link without -z pack-relative-relocs and --pack-dyn-relocs"
 	if !l.HasTag(elffile.DT_RELR) || l == in.Interpreter.Provider || rules.For(l.Soname).Kind == rules.Libc {
 		return
@@ -102,9 +102,9 @@ func (in *inspection) checkRELR(l *loader.Loaded) {
 	switch {
 	case marked:
 		return // the version check decides
-	case in.Libc == loader.Musl && !in.AtLeast("1.2.4"), in.Libc == loader.Glibc && !in.AtLeast("2.36"):
+	case in.Libc == ldso.Musl && !in.AtLeast("1.2.4"), in.Libc == ldso.Glibc && !in.AtLeast("2.36"):
 		s.word = says(fmt.Sprintf("%s %s on %s ignores packed relocations (DT_RELR), so the program crashes", in.Libc, in.Version, in.where()), fix)
-	case in.Libc == loader.Glibc && usesLibc && len(l.Versions.Needs) > 0:
+	case in.Libc == ldso.Glibc && usesLibc && len(l.Versions.Needs) > 0:
 		s.key, s.word = marker, says("glibc rejects packed relocations (DT_RELR) in a file that does not require "+marker,
 			"link with -z pack-relative-relocs, which adds it, in place of --pack-dyn-relocs=relr")
 	default:
@@ -133,11 +133,11 @@ func (in *inspection) checkOpened() {
 		s := sighting{code: code.BadPlugin, key: l.Real, severity: Error}
 		tls := l.Prog(elf.PT_TLS)
 		switch staticTLS := tls != nil && l.HasFlag(elf.DF_STATIC_TLS); {
-		case in.Libc == loader.Glibc && l.HasFlag1(elf.DF_1_NOOPEN):
+		case in.Libc == ldso.Glibc && l.HasFlag1(elf.DF_1_NOOPEN):
 			s.word = says(in.label(l)+" is marked as not to be opened by dlopen", "link it without -z nodlopen")
-		case staticTLS && in.Libc == loader.Musl && l != in.Interpreter.Provider:
+		case staticTLS && in.Libc == ldso.Musl && l != in.Interpreter.Provider:
 			s.word = says(in.label(l)+" has initial-exec TLS, which musl cannot dlopen", "compile it without -ftls-model=initial-exec")
-		case staticTLS && tls.Memsz > spareTLS && in.Libc == loader.Glibc && in.isOurs(l):
+		case staticTLS && tls.Memsz > spareTLS && in.Libc == ldso.Glibc && in.isOurs(l):
 			s.severity, s.word = Warning, says(
 				fmt.Sprintf("%s has %d bytes of initial-exec TLS, for which dlopen may find no room", in.label(l), tls.Memsz),
 				"compile it without -ftls-model=initial-exec, or link the program with it")

@@ -5,25 +5,25 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/bundle/bundle/internal/elffile"
-	"github.com/bundle/bundle/internal/loader"
-	"github.com/bundle/bundle/internal/parallel"
-	"github.com/bundle/bundle/internal/subject"
-	"github.com/bundle/bundle/internal/vfs"
+	"github.com/bundle/bundle/internal/base/parallel"
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/inspect/subject"
+	"github.com/bundle/bundle/internal/load/ldso"
+	"github.com/bundle/bundle/internal/object/elffile"
 )
 
 // An inspection collects the problems of one process.
 type inspection struct {
 	*scene
-	*loader.Process
+	*ldso.Process
 	// plugin is set if what is inspected is loaded by dlopen.
 	plugin    bool
 	sightings []*sighting
 	// absences holds the needs that nothing met.
-	absences map[*loader.Loaded][]*absence
+	absences map[*ldso.Loaded][]*absence
 }
 
-func (in *inspection) report(by *loader.Loaded, s sighting) *sighting {
+func (in *inspection) report(by *ldso.Loaded, s sighting) *sighting {
 	s.scene, s.process, s.by = in.scene, in.Process, by
 	in.sightings = append(in.sightings, &s)
 	return &s
@@ -45,7 +45,7 @@ func (s *scene) examine(ctx context.Context) ([]*sighting, error) {
 	if err != nil {
 		return nil, err
 	}
-	hosts, loaded := make([]*loader.Process, len(started)), map[string]bool{}
+	hosts, loaded := make([]*ldso.Process, len(started)), map[string]bool{}
 	for i, in := range started {
 		hosts[i] = in.Process
 		markLoaded(in.Process, loaded)
@@ -73,7 +73,7 @@ func (s *scene) examine(ctx context.Context) ([]*sighting, error) {
 	return sightings, nil
 }
 
-func markLoaded(p *loader.Process, loaded map[string]bool) {
+func markLoaded(p *ldso.Process, loaded map[string]bool) {
 	for _, l := range p.Scope[p.Base:] {
 		loaded[l.Real] = true
 	}
@@ -105,13 +105,13 @@ func (s *scene) nextRoots(libraries []*subject.Member, plugins map[*subject.Memb
 	return roots, rest
 }
 
-func (s *scene) load(m *subject.Member) (*loader.Process, error) {
+func (s *scene) load(m *subject.Member) (*ldso.Process, error) {
 	return s.loadPath(s.Path(m.Name), m.Secure)
 }
 
-func (s *scene) loadPath(file string, secure bool) (*loader.Process, error) {
+func (s *scene) loadPath(file string, secure bool) (*ldso.Process, error) {
 	entry, err := s.System.Root.Resolve(file)
-	var object *loader.Object
+	var object *ldso.Object
 	if err == nil {
 		object, err = s.System.Object(entry)
 	}
@@ -133,8 +133,8 @@ func (s *scene) inspectMember(m *subject.Member) (*inspection, error) {
 }
 
 // inspect checks what a process loaded last: everything, or what a dlopen added.
-func (s *scene) inspect(p *loader.Process, plugin bool) *inspection {
-	in := &inspection{scene: s, Process: p, plugin: plugin, absences: map[*loader.Loaded][]*absence{}}
+func (s *scene) inspect(p *ldso.Process, plugin bool) *inspection {
+	in := &inspection{scene: s, Process: p, plugin: plugin, absences: map[*ldso.Loaded][]*absence{}}
 	if !in.checkInterpreter() {
 		return in
 	}

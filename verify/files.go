@@ -12,13 +12,13 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/bundle/bundle/internal/archive"
-	"github.com/bundle/bundle/internal/code"
-	"github.com/bundle/bundle/internal/elffile"
-	"github.com/bundle/bundle/internal/parallel"
-	"github.com/bundle/bundle/internal/subject"
-	"github.com/bundle/bundle/internal/target"
-	"github.com/bundle/bundle/internal/vfs"
+	"github.com/bundle/bundle/internal/base/parallel"
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/inspect/archive"
+	"github.com/bundle/bundle/internal/inspect/subject"
+	"github.com/bundle/bundle/internal/inspect/target"
+	"github.com/bundle/bundle/internal/object/elffile"
+	"github.com/bundle/bundle/internal/rules/code"
 	"github.com/bundle/bundle/manifest"
 )
 

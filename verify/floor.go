@@ -5,10 +5,10 @@ import (
 	"path"
 	"slices"
 
-	"github.com/bundle/bundle/internal/arch"
+	"github.com/bundle/bundle/internal/inspect/subject"
+	"github.com/bundle/bundle/internal/inspect/target"
+	"github.com/bundle/bundle/internal/object/arch"
 	"github.com/bundle/bundle/internal/rules"
-	"github.com/bundle/bundle/internal/subject"
-	"github.com/bundle/bundle/internal/target"
 )
 
 // addFloor works out the oldest platform that the subjects load on, from the

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bundle/bundle/internal/parallel"
-	"github.com/bundle/bundle/internal/testkit"
+	"github.com/bundle/bundle/internal/base/parallel"
+	"github.com/bundle/bundle/internal/base/testkit"
 )
 
 var graphCount = flag.Int("graphs", 200, "how many random library graphs to compare with the loaders")

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/bundle/bundle/internal/target"
+	"github.com/bundle/bundle/internal/inspect/target"
 	"github.com/bundle/bundle/verify"
 )
 

@@ -10,13 +10,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bundle/bundle/internal/code"
-	"github.com/bundle/bundle/internal/dyld"
-	"github.com/bundle/bundle/internal/loader"
-	"github.com/bundle/bundle/internal/machofile"
-	"github.com/bundle/bundle/internal/subject"
-	"github.com/bundle/bundle/internal/target"
-	"github.com/bundle/bundle/internal/vfs"
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/inspect/subject"
+	"github.com/bundle/bundle/internal/inspect/target"
+	"github.com/bundle/bundle/internal/load/dyld"
+	"github.com/bundle/bundle/internal/load/ldso"
+	"github.com/bundle/bundle/internal/object/machofile"
+	"github.com/bundle/bundle/internal/rules/code"
 )
 
 // A macScene is the Mach-O files of one subject on one target. Each slice of a
@@ -41,8 +41,8 @@ func (r *run) examineMachO(ctx context.Context, inventory *subject.Inventory, t 
 	if r.StandIns != nil {
 		m.dyld.Redirect = m.redirect
 	} else if m.dyld.WorkDir = view.WorkDir; t.IsHost() && runtime.GOOS == "darwin" {
-		m.dyld.LibraryPath = loader.SplitLibraryPath(os.Getenv("DYLD_LIBRARY_PATH"))
-		m.dyld.FrameworkPath = loader.SplitLibraryPath(os.Getenv("DYLD_FRAMEWORK_PATH"))
+		m.dyld.LibraryPath = ldso.SplitLibraryPath(os.Getenv("DYLD_LIBRARY_PATH"))
+		m.dyld.FrameworkPath = ldso.SplitLibraryPath(os.Getenv("DYLD_FRAMEWORK_PATH"))
 	}
 	for _, member := range inventory.MachO {
 		for _, image := range member.Loadable() {

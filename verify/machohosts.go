@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bundle/bundle/internal/code"
-	"github.com/bundle/bundle/internal/dyld"
-	"github.com/bundle/bundle/internal/machofile"
-	"github.com/bundle/bundle/internal/subject"
-	"github.com/bundle/bundle/internal/vfs"
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/inspect/subject"
+	"github.com/bundle/bundle/internal/load/dyld"
+	"github.com/bundle/bundle/internal/object/machofile"
+	"github.com/bundle/bundle/internal/rules/code"
 )
 
 func (m *macScene) isNamedHost(file string) bool {

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bundle/bundle/internal/arch"
-	"github.com/bundle/bundle/internal/code"
-	"github.com/bundle/bundle/internal/dyld"
-	"github.com/bundle/bundle/internal/linkcheck"
-	"github.com/bundle/bundle/internal/subject"
-	"github.com/bundle/bundle/internal/target"
-	"github.com/bundle/bundle/internal/text"
+	"github.com/bundle/bundle/internal/base/text"
+	"github.com/bundle/bundle/internal/inspect/linkcheck"
+	"github.com/bundle/bundle/internal/inspect/subject"
+	"github.com/bundle/bundle/internal/inspect/target"
+	"github.com/bundle/bundle/internal/load/dyld"
+	"github.com/bundle/bundle/internal/object/arch"
+	"github.com/bundle/bundle/internal/rules/code"
 )
 
 func (r *run) checkMachOArchive(ctx context.Context, name string, libraries []*linkcheck.MachOLibrary, t *target.Target) (findings []Finding, _ target.Basis, _ error) {

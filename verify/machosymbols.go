@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bundle/bundle/internal/code"
-	"github.com/bundle/bundle/internal/diagnose"
-	"github.com/bundle/bundle/internal/dyld"
-	"github.com/bundle/bundle/internal/elffile"
+	"github.com/bundle/bundle/internal/base/text"
+	"github.com/bundle/bundle/internal/inspect/diagnose"
+	"github.com/bundle/bundle/internal/load/dyld"
+	"github.com/bundle/bundle/internal/object/elffile"
 	"github.com/bundle/bundle/internal/rules"
-	"github.com/bundle/bundle/internal/text"
+	"github.com/bundle/bundle/internal/rules/code"
 )
 
 func (in *macInspection) importsOf(l *dyld.Loaded, unbound []dyld.Unbound) (imports []elffile.Import) {

@@ -5,13 +5,13 @@ import (
 	"path"
 	"slices"
 
-	"github.com/bundle/bundle/internal/code"
-	"github.com/bundle/bundle/internal/diagnose"
-	"github.com/bundle/bundle/internal/elffile"
-	"github.com/bundle/bundle/internal/loader"
+	"github.com/bundle/bundle/internal/base/text"
+	"github.com/bundle/bundle/internal/inspect/diagnose"
+	"github.com/bundle/bundle/internal/inspect/target"
+	"github.com/bundle/bundle/internal/load/ldso"
+	"github.com/bundle/bundle/internal/object/elffile"
 	"github.com/bundle/bundle/internal/rules"
-	"github.com/bundle/bundle/internal/target"
-	"github.com/bundle/bundle/internal/text"
+	"github.com/bundle/bundle/internal/rules/code"
 	"github.com/bundle/bundle/manifest"
 )
 
@@ -35,7 +35,7 @@ func (in *inspection) checkInterpreter() bool {
 		case entry.Info.Mode()&0o111 == 0:
 			s.word = says("the loader "+need.Name+" lacks permission to be executed", "chmod +x "+text.ShellWord(need.Name))
 			in.report(main, s)
-		case loader.IsRelative(need.Name):
+		case ldso.IsRelative(need.Name):
 			in.usesWorkDir(main, "its interpreter "+need.Name)
 		}
 		return true
@@ -51,7 +51,7 @@ func (in *inspection) checkInterpreter() bool {
 		s = in.wrongArchitecture()
 	case main.Kind == elffile.Program && need.Name != standard:
 		s.word = says(message, fmt.Sprintf("bundle patch --set-interpreter %s %s", standard, text.ShellWord(in.label(main))))
-	case in.Libc == loader.Musl:
+	case in.Libc == ldso.Musl:
 		s.word = says(message, "install musl, or build against glibc")
 	default:
 		s.word = says(message, "install glibc for "+in.arch.Name+", or build against the target's C library")
@@ -60,7 +60,7 @@ func (in *inspection) checkInterpreter() bool {
 	return false
 }
 
-func (in *inspection) checkNeeds(l *loader.Loaded) {
+func (in *inspection) checkNeeds(l *ldso.Loaded) {
 	for i := range l.Needs {
 		switch need := &l.Needs[i]; {
 		case need.Provider != nil:
@@ -71,7 +71,7 @@ func (in *inspection) checkNeeds(l *loader.Loaded) {
 	}
 }
 
-func (in *inspection) judgeAbsence(by *loader.Loaded, need *loader.Need) sighting {
+func (in *inspection) judgeAbsence(by *ldso.Loaded, need *ldso.Need) sighting {
 	name, rule, declared := need.Name, rules.For(need.Name), in.declaration(by, need.Name)
 	s := sighting{code: code.AbsentLibrary, key: name, severity: Note, library: name}
 	absent := fmt.Sprintf("%s is not on %s", name, in.where())
@@ -105,7 +105,7 @@ func (in *inspection) judgeAbsence(by *loader.Loaded, need *loader.Need) sightin
 
 // mayBeInstalled reports whether a target could have a library, as opposed to
 // one that was meant to come with the subject.
-func (in *inspection) mayBeInstalled(by *loader.Loaded, name string) bool {
+func (in *inspection) mayBeInstalled(by *ldso.Loaded, name string) bool {
 	if rules.For(name).Kind == rules.Libc {
 		return slices.Contains(target.FindBuiltin(in.target.Name).Optional, name)
 	}
@@ -113,13 +113,13 @@ func (in *inspection) mayBeInstalled(by *loader.Loaded, name string) bool {
 	return (library == nil || !library.Class.IsShipped()) && in.namesInTree()[name] == "" && path.Base(name) == name
 }
 
-func (in *inspection) foundUnprivileged(by *loader.Loaded, name string) bool {
+func (in *inspection) foundUnprivileged(by *ldso.Loaded, name string) bool {
 	unprivileged := *in.Process
 	unprivileged.Secure = false
 	return unprivileged.Find(by, name).Path != ""
 }
 
-func (in *inspection) wordMissing(by *loader.Loaded, need *loader.Need) func(*Finding, []*sighting) {
+func (in *inspection) wordMissing(by *ldso.Loaded, need *ldso.Need) func(*Finding, []*sighting) {
 	return func(f *Finding, _ []*sighting) {
 		f.Message = fmt.Sprintf("%s is not on %s", need.Name, in.where())
 		f.Searched = need.Describe(by, in.label)
@@ -135,7 +135,7 @@ func (in *inspection) wordMissing(by *loader.Loaded, need *loader.Need) func(*Fi
 	}
 }
 
-func isUncaptured(step loader.Step) bool {
+func isUncaptured(step ldso.Step) bool {
 	return step.Owner != nil && path.IsAbs(step.Entry) && step.Note != ""
 }
 
@@ -148,7 +148,7 @@ type declaration struct {
 	buildVersion string
 }
 
-func (s *scene) declaration(by *loader.Loaded, name string) (d declaration) {
+func (s *scene) declaration(by *ldso.Loaded, name string) (d declaration) {
 	add := func(constraint manifest.Constraint, optional bool) {
 		if d.optional = d.optional || optional; !constraint.IsZero() {
 			d.constraints = append(d.constraints, constraint)
@@ -167,7 +167,7 @@ func (s *scene) declaration(by *loader.Loaded, name string) (d declaration) {
 	return d
 }
 
-func (in *inspection) checkProvider(by *loader.Loaded, need *loader.Need) {
+func (in *inspection) checkProvider(by *ldso.Loaded, need *ldso.Need) {
 	provider, name := need.Provider, need.Name
 	switch {
 	case isStandIn(provider) && in.target != nil:
@@ -189,7 +189,7 @@ func (in *inspection) checkProvider(by *loader.Loaded, need *loader.Need) {
 	}
 }
 
-func (s *scene) isStub(name string, l *loader.Loaded) bool {
+func (s *scene) isStub(name string, l *ldso.Loaded) bool {
 	if rules.IsStub(l.Path) || rules.IsStub(l.Real) {
 		return true
 	}

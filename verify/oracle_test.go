@@ -15,9 +15,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bundle/bundle/internal/deptree"
-	"github.com/bundle/bundle/internal/testkit"
-	"github.com/bundle/bundle/internal/vfs"
+	"github.com/bundle/bundle/internal/base/testkit"
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/inspect/deptree"
 	"github.com/bundle/bundle/verify"
 )
 

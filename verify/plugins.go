@@ -10,24 +10,24 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/bundle/bundle/internal/code"
-	"github.com/bundle/bundle/internal/elffile"
-	"github.com/bundle/bundle/internal/loader"
+	"github.com/bundle/bundle/internal/base/text"
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/inspect/subject"
+	"github.com/bundle/bundle/internal/load/ldso"
+	"github.com/bundle/bundle/internal/object/elffile"
 	"github.com/bundle/bundle/internal/rules"
-	"github.com/bundle/bundle/internal/subject"
-	"github.com/bundle/bundle/internal/text"
-	"github.com/bundle/bundle/internal/vfs"
+	"github.com/bundle/bundle/internal/rules/code"
 )
 
 // A plugin is a library that is known to be loaded by dlopen.
 type plugin struct {
-	host   *loader.Process // nil if it is not known
-	caller *loader.Loaded
+	host   *ldso.Process // nil if it is not known
+	caller *ldso.Loaded
 	group  *[]string // paths of the plugins that share its scope, itself included
 }
 
 // findPlugins returns the libraries that the options or a record call plugins.
-func (s *scene) findPlugins(libraries []*subject.Member, hosts []*loader.Process, loaded map[string]bool) (map[*subject.Member]*plugin, error) {
+func (s *scene) findPlugins(libraries []*subject.Member, hosts []*ldso.Process, loaded map[string]bool) (map[*subject.Member]*plugin, error) {
 	plugins, byName := map[*subject.Member]*plugin{}, map[string]*subject.Member{}
 	for _, m := range libraries {
 		byName[m.Name] = m
@@ -77,7 +77,7 @@ func (s *scene) matchesPlugin(name string) (matched bool) {
 }
 
 // namedHost finds the program of the options: in the subject, else on the target.
-func (s *scene) namedHost(hosts []*loader.Process) (*plugin, error) {
+func (s *scene) namedHost(hosts []*ldso.Process) (*plugin, error) {
 	p := new(plugin)
 	if s.PluginHost == "" {
 		return p, nil
@@ -101,10 +101,10 @@ func (s *scene) namedHost(hosts []*loader.Process) (*plugin, error) {
 }
 
 // hostAt returns a process that holds the file, and the file's place in it.
-func (s *scene) hostAt(file string, hosts []*loader.Process) (*loader.Process, *loader.Loaded, error) {
+func (s *scene) hostAt(file string, hosts []*ldso.Process) (*ldso.Process, *ldso.Loaded, error) {
 	real := s.root().Real(file)
 	for _, host := range hosts {
-		if i := slices.IndexFunc(host.Scope, func(l *loader.Loaded) bool { return l.Real == real }); i >= 0 {
+		if i := slices.IndexFunc(host.Scope, func(l *ldso.Loaded) bool { return l.Real == real }); i >= 0 {
 			return host, host.Scope[i], nil
 		}
 	}
@@ -115,7 +115,7 @@ func (s *scene) hostAt(file string, hosts []*loader.Process) (*loader.Process, *
 	return host, host.Main(), nil
 }
 
-func (s *scene) inspectLibrary(m *subject.Member, known *plugin, hosts []*loader.Process) (*inspection, error) {
+func (s *scene) inspectLibrary(m *subject.Member, known *plugin, hosts []*ldso.Process) (*inspection, error) {
 	files := []string{s.Path(m.Name)}
 	if known != nil && known.group != nil {
 		files = *known.group
@@ -161,7 +161,7 @@ func (s *scene) isModule(m *subject.Member) bool {
 
 // couldHost reports whether a program, or a library of the subject that it
 // loads, supplies anything that a module lacks.
-func (s *scene) couldHost(host *loader.Process, module *inspection) bool {
+func (s *scene) couldHost(host *ldso.Process, module *inspection) bool {
 	for _, l := range host.Scope {
 		if !s.isOurs(l) {
 			continue
@@ -178,14 +178,14 @@ func (s *scene) couldHost(host *loader.Process, module *inspection) bool {
 
 // checkDlopen follows what an object says that it opens, and notes one that
 // says nothing.
-func (in *inspection) checkDlopen(l *loader.Loaded) {
+func (in *inspection) checkDlopen(l *ldso.Loaded) {
 	notes := l.DlopenNotes()
 	for _, note := range notes {
 		if slices.ContainsFunc(note.Sonames, func(name string) bool { return in.Find(l, name).Path != "" }) {
 			continue
 		}
-		need := &loader.Need{Name: note.Sonames[0], Search: in.Find(l, note.Sonames[0])}
-		if note.Priority == loader.Required {
+		need := &ldso.Need{Name: note.Sonames[0], Search: in.Find(l, note.Sonames[0])}
+		if note.Priority == ldso.Required {
 			in.report(l, in.judgeAbsence(l, need))
 		} else if in.target != nil {
 			in.report(l, sighting{code: code.AbsentLibrary, key: need.Name + " for a feature", severity: Note, library: need.Name, word: says(
@@ -205,7 +205,7 @@ func wordUncheckedDlopen(f *Finding, _ []*sighting) {
 	f.Message, f.Chain, f.Fix = fmt.Sprintf("what %s may load with dlopen was not checked", who), nil, "name such libraries with --plugin"
 }
 
-func (in *inspection) hasKnownPlugins(l *loader.Loaded) bool {
+func (in *inspection) hasKnownPlugins(l *ldso.Loaded) bool {
 	if bundle, file := in.recorded(l); bundle != nil {
 		return bundle.HasPlugins(file.Path)
 	}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bundle/bundle/internal/diagnose"
-	"github.com/bundle/bundle/internal/text"
+	"github.com/bundle/bundle/internal/base/text"
+	"github.com/bundle/bundle/internal/inspect/diagnose"
 )
 
 const reportSchema = 1

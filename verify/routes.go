@@ -8,11 +8,11 @@ import (
 	"path"
 	"slices"
 
-	"github.com/bundle/bundle/internal/buildtree"
-	"github.com/bundle/bundle/internal/code"
-	"github.com/bundle/bundle/internal/loader"
+	"github.com/bundle/bundle/internal/base/text"
+	"github.com/bundle/bundle/internal/host/buildtree"
+	"github.com/bundle/bundle/internal/load/ldso"
 	"github.com/bundle/bundle/internal/rules"
-	"github.com/bundle/bundle/internal/text"
+	"github.com/bundle/bundle/internal/rules/code"
 )
 
 const packFix = "run `bundle pack` on the build, which gives each file a search path relative to itself"
@@ -25,7 +25,7 @@ func (in *inspection) luck() Severity {
 	return Warning
 }
 
-func (in *inspection) checkRoute(by *loader.Loaded, need *loader.Need) {
+func (in *inspection) checkRoute(by *ldso.Loaded, need *ldso.Need) {
 	name, provider, step := need.Name, need.Provider, need.Last()
 	s := sighting{key: name, severity: in.luck(), library: name}
 	if rules.For(name).Kind == rules.Libc {
@@ -39,20 +39,20 @@ func (in *inspection) checkRoute(by *loader.Loaded, need *loader.Need) {
 	case own != "" && in.Files == nil && !in.isOurs(provider) && !in.isSameFile(own, provider):
 		s.code = code.OutsideTree
 		s.word = says(fmt.Sprintf("%s is loaded from %s, not from the tree's own %s", name, in.show(provider.Path), in.Label(own)), packFix)
-	case need.Via == loader.ViaLoaded:
+	case need.Via == ldso.ViaLoaded:
 		// A plugin may rely on what its host has.
 		if provider == in.Main() || slices.Index(in.Scope, provider) < in.Base || in.findsAlone(by, name) {
 			return
 		}
 		s.code, s.key = code.LoadOrder, name+by.Real
 		s.word = says(fmt.Sprintf("%s finds %s only because %s has loaded it first", in.label(by), name, in.label(provider.Parent)), packFix)
-	case need.Via == loader.ViaLibraryPath:
+	case need.Via == ldso.ViaLibraryPath:
 		if in.foundWithoutEnvironment(by, name) {
 			return
 		}
 		s.code = code.LibraryPath
 		s.word = says(fmt.Sprintf("%s is found only through LD_LIBRARY_PATH, in %s", name, step.Dir), packFix)
-	case need.Via == loader.ViaPath && loader.IsRelative(name):
+	case need.Via == ldso.ViaPath && ldso.IsRelative(name):
 		in.usesWorkDir(by, "the needed library "+name)
 		return
 	case buildtree.LooksLike(in.root(), dir):
@@ -66,21 +66,21 @@ func (in *inspection) checkRoute(by *loader.Loaded, need *loader.Need) {
 
 // findsAlone reports whether an object would find a library if nothing had
 // loaded it yet.
-func (in *inspection) findsAlone(by *loader.Loaded, name string) bool {
+func (in *inspection) findsAlone(by *ldso.Loaded, name string) bool {
 	return in.Find(by, name).Path != ""
 }
 
-func (in *inspection) isSameFile(name string, l *loader.Loaded) bool {
+func (in *inspection) isSameFile(name string, l *ldso.Loaded) bool {
 	return in.root().Real(in.Path(name)) == l.Real
 }
 
-func (in *inspection) foundWithoutEnvironment(by *loader.Loaded, name string) bool {
+func (in *inspection) foundWithoutEnvironment(by *ldso.Loaded, name string) bool {
 	return in.WithoutLibraryPath().Find(by, name).Path != ""
 }
 
-func (in *inspection) checkSearchPath(l *loader.Loaded) {
+func (in *inspection) checkSearchPath(l *ldso.Loaded) {
 	entries := l.SearchPath()
-	i := slices.IndexFunc(entries, func(entry string) bool { return loader.IsRelative(entry) && (entry != "" || in.Libc == loader.Glibc) })
+	i := slices.IndexFunc(entries, func(entry string) bool { return ldso.IsRelative(entry) && (entry != "" || in.Libc == ldso.Glibc) })
 	switch {
 	case i < 0 || len(entries) == 1 && entries[0] == "":
 	case entries[i] != "":
@@ -90,14 +90,14 @@ func (in *inspection) checkSearchPath(l *loader.Loaded) {
 	}
 }
 
-func (in *inspection) usesWorkDir(l *loader.Loaded, what string) {
+func (in *inspection) usesWorkDir(l *ldso.Loaded, what string) {
 	in.report(l, sighting{code: code.WorkingDirectory, key: what, severity: in.luck(), word: says(
 		what+" makes the loader look in the working directory, where anyone may have put a library", packFix)})
 }
 
 // checkCopies looks for private libraries that collide with the target's own.
 func (in *inspection) checkCopies() {
-	first := map[string]*loader.Loaded{}
+	first := map[string]*ldso.Loaded{}
 	for i, l := range in.Scope[1:] {
 		rule := rules.For(path.Base(l.Path))
 		if rule.Kind == rules.Libc {
@@ -123,7 +123,7 @@ func (in *inspection) checkCopies() {
 
 // checkShadowing compares a private library with the target's own, which the
 // target's other libraries were built for, but will not get in this process.
-func (in *inspection) checkShadowing(l *loader.Loaded, rule *rules.Rule) {
+func (in *inspection) checkShadowing(l *ldso.Loaded, rule *rules.Rule) {
 	theirs, file := in.FindDefault(l.Soname)
 	if _, inTree := in.NameAt(in.root().Real(file)); theirs == nil || theirs == l.Object || inTree && in.Files == nil {
 		return

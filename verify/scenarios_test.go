@@ -8,8 +8,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"github.com/bundle/bundle/internal/parallel"
-	"github.com/bundle/bundle/internal/testkit"
+	"github.com/bundle/bundle/internal/base/parallel"
+	"github.com/bundle/bundle/internal/base/testkit"
 	"github.com/bundle/bundle/verify"
 )
 

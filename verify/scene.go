@@ -11,16 +11,16 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/bundle/bundle/internal/arch"
-	"github.com/bundle/bundle/internal/diagnose"
-	"github.com/bundle/bundle/internal/elffile"
-	"github.com/bundle/bundle/internal/loader"
-	"github.com/bundle/bundle/internal/origin"
-	"github.com/bundle/bundle/internal/parallel"
+	"github.com/bundle/bundle/internal/base/parallel"
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/host/origin"
+	"github.com/bundle/bundle/internal/inspect/diagnose"
+	"github.com/bundle/bundle/internal/inspect/subject"
+	"github.com/bundle/bundle/internal/inspect/target"
+	"github.com/bundle/bundle/internal/load/ldso"
+	"github.com/bundle/bundle/internal/object/arch"
+	"github.com/bundle/bundle/internal/object/elffile"
 	"github.com/bundle/bundle/internal/rules"
-	"github.com/bundle/bundle/internal/subject"
-	"github.com/bundle/bundle/internal/target"
-	"github.com/bundle/bundle/internal/vfs"
 	"github.com/bundle/bundle/manifest"
 )
 
@@ -40,10 +40,10 @@ type scene struct {
 	// them, to their names in the subject.
 	namesInTree func() map[string]string
 	packages    func() *origin.Database
-	doctors     parallel.Memo[*loader.Setup, *diagnose.Doctor]
+	doctors     parallel.Memo[*ldso.Setup, *diagnose.Doctor]
 	suppliers   map[*diagnose.Doctor][]*diagnose.Supplier
 	versions    parallel.Memo[string, libraryVersion]
-	stubs       parallel.Memo[*loader.Object, bool]
+	stubs       parallel.Memo[*ldso.Object, bool]
 }
 
 func (r *run) newScene(ctx context.Context, inventory *subject.Inventory, t *target.Target, a *arch.Arch) (s *scene, err error) {
@@ -105,7 +105,7 @@ func (s *scene) withStandIns(base fs.FS) (fs.FS, error) {
 	return &vfs.Overlay{Lower: base, Upper: tree, At: standInDir}, nil
 }
 
-func (s *scene) redirectToStandIn(by *loader.Loaded, name string, found *loader.Search) string {
+func (s *scene) redirectToStandIn(by *ldso.Loaded, name string, found *ldso.Search) string {
 	file, rule := s.StandIns[name], rules.For(name)
 	if file == "" || found.Path != "" || found.Fatal != nil {
 		return ""
@@ -122,7 +122,7 @@ func (s *scene) redirectToStandIn(by *loader.Loaded, name string, found *loader.
 	return standInDir + path.Clean(file)
 }
 
-func isStandIn(l *loader.Loaded) bool { return strings.HasPrefix(l.Real, standInDir+"/") }
+func isStandIn(l *ldso.Loaded) bool { return strings.HasPrefix(l.Real, standInDir+"/") }
 
 func (s *scene) root() *vfs.Root { return s.System.Root }
 
@@ -139,18 +139,18 @@ func (s *scene) where() string {
 
 // isOurs reports whether an object belongs to the subject. For loose files that
 // is whatever they bring along by their own search paths.
-func (s *scene) isOurs(l *loader.Loaded) bool {
+func (s *scene) isOurs(l *ldso.Loaded) bool {
 	if l.Parent == nil {
 		return true
 	}
 	if _, inTree := s.NameAt(l.Real); !inTree || s.Files == nil {
 		return inTree
 	}
-	return l.Via != loader.ViaCache && l.Via != loader.ViaDefault && rules.For(l.Soname).Kind != rules.Libc
+	return l.Via != ldso.ViaCache && l.Via != ldso.ViaDefault && rules.For(l.Soname).Kind != rules.Libc
 }
 
 // recorded returns the bundle that an object was shipped in, or nil.
-func (s *scene) recorded(l *loader.Loaded) (*subject.Bundle, *manifest.File) {
+func (s *scene) recorded(l *ldso.Loaded) (*subject.Bundle, *manifest.File) {
 	if l == nil || len(s.Bundles) == 0 {
 		return nil, nil
 	}
@@ -160,7 +160,7 @@ func (s *scene) recorded(l *loader.Loaded) (*subject.Bundle, *manifest.File) {
 	return nil, nil
 }
 
-func (s *scene) recordedLibrary(by *loader.Loaded, name string) *manifest.Library {
+func (s *scene) recordedLibrary(by *ldso.Loaded, name string) *manifest.Library {
 	if bundle, _ := s.recorded(by); bundle != nil {
 		return bundle.Library(name)
 	}
@@ -174,14 +174,14 @@ func (s *scene) show(file string) string {
 	return s.Show(file)
 }
 
-func (s *scene) label(l *loader.Loaded) string {
+func (s *scene) label(l *ldso.Loaded) string {
 	if _, inTree := s.NameAt(l.Real); inTree && s.Files == nil && l.Parent != nil {
 		return s.show(l.Real)
 	}
 	return s.show(l.Path)
 }
 
-func (s *scene) chain(l *loader.Loaded) (names []string) {
+func (s *scene) chain(l *ldso.Loaded) (names []string) {
 	for i, link := range l.Chain() {
 		if i == 0 {
 			names = append(names, s.label(link))
@@ -210,10 +210,10 @@ func (s *scene) indexNames() map[string]string {
 
 // doctor returns the doctor for a process. Where there is no real target, the
 // answers are on this machine.
-func (s *scene) doctor(p *loader.Process) *diagnose.Doctor {
+func (s *scene) doctor(p *ldso.Process) *diagnose.Doctor {
 	doctor, _ := s.doctors.Get(p.Setup, func() (*diagnose.Doctor, error) {
 		if s.target == nil {
-			host := &loader.System{Root: vfs.NewRoot(vfs.Host), Store: s.store}
+			host := &ldso.System{Root: vfs.NewRoot(vfs.Host), Store: s.store}
 			return &diagnose.Doctor{System: host, Setup: p.Setup, Show: s.show}, nil
 		}
 		d := &diagnose.Doctor{System: s.System, Setup: p.Setup, Show: s.show}

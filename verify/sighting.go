@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/bundle/bundle/internal/elffile"
-	"github.com/bundle/bundle/internal/loader"
+	"github.com/bundle/bundle/internal/load/ldso"
+	"github.com/bundle/bundle/internal/object/elffile"
 )
 
 // A sighting is one occurrence of a problem. A thousand programs may meet the
@@ -17,8 +17,8 @@ type sighting struct {
 	severity Severity
 
 	scene   *scene
-	process *loader.Process // nil if the problem is a file's own
-	by      *loader.Loaded
+	process *ldso.Process // nil if the problem is a file's own
+	by      *ldso.Loaded
 	file    string // if there is no process
 	library string
 	imports []elffile.Import

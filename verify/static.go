@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bundle/bundle/internal/code"
-	"github.com/bundle/bundle/internal/diagnose"
-	"github.com/bundle/bundle/internal/linkcheck"
-	"github.com/bundle/bundle/internal/loader"
+	"github.com/bundle/bundle/internal/base/text"
+	"github.com/bundle/bundle/internal/inspect/diagnose"
+	"github.com/bundle/bundle/internal/inspect/linkcheck"
+	"github.com/bundle/bundle/internal/inspect/target"
+	"github.com/bundle/bundle/internal/load/ldso"
 	"github.com/bundle/bundle/internal/rules"
-	"github.com/bundle/bundle/internal/target"
-	"github.com/bundle/bundle/internal/text"
+	"github.com/bundle/bundle/internal/rules/code"
 )
 
 // checkStaticArchive finds what a program that links an archive would be left
@@ -33,7 +33,7 @@ func (r *run) checkStaticArchive(ctx context.Context, name string, t *target.Tar
 		return nil, "", err
 	}
 	system := view.System(view.FS, r.store)
-	setup := system.SetupOf(library.Arch.Interpreter, loader.Glibc, library.Arch)
+	setup := system.SetupOf(library.Arch.Interpreter, ldso.Glibc, library.Arch)
 	result, err := library.Link(system, setup, r.Link)
 	if err != nil {
 		return nil, "", err

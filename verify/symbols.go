@@ -8,15 +8,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bundle/bundle/internal/code"
-	"github.com/bundle/bundle/internal/diagnose"
-	"github.com/bundle/bundle/internal/elffile"
-	"github.com/bundle/bundle/internal/loader"
+	"github.com/bundle/bundle/internal/base/text"
+	"github.com/bundle/bundle/internal/inspect/diagnose"
+	"github.com/bundle/bundle/internal/load/ldso"
+	"github.com/bundle/bundle/internal/object/elffile"
 	"github.com/bundle/bundle/internal/rules"
-	"github.com/bundle/bundle/internal/text"
+	"github.com/bundle/bundle/internal/rules/code"
 )
 
-func (in *inspection) checkBinding(l *loader.Loaded) {
+func (in *inspection) checkBinding(l *ldso.Loaded) {
 	binding := in.Bind(l)
 	tooOld := in.checkVersions(l, &binding)
 	var undefined, inherited []elffile.Import
@@ -53,14 +53,14 @@ func (in *inspection) checkBinding(l *loader.Loaded) {
 
 // lacksHost reports whether an object is a module whose program is not known.
 // However many there are, that is the one likely cause of their undefined symbols.
-func (in *inspection) lacksHost(l *loader.Loaded) bool {
+func (in *inspection) lacksHost(l *ldso.Loaded) bool {
 	return in.plugin && l.Parent == nil && l.Kind == elffile.Library
 }
 
 // blameAbsence reports whether an absent library accounts for an import. One
 // that is an error anyway accounts for anything that it could have defined; one
 // that is excused only for what it is known to define.
-func (in *inspection) blameAbsence(l *loader.Loaded, imp elffile.Import) bool {
+func (in *inspection) blameAbsence(l *ldso.Loaded, imp elffile.Import) bool {
 	var unruled *absence
 	for _, a := range in.absences[l] {
 		patterns := rules.For(a.name).Symbols
@@ -92,7 +92,7 @@ func (in *inspection) blameAbsence(l *loader.Loaded, imp elffile.Import) bool {
 	return false
 }
 
-func (in *inspection) isAllowed(l *loader.Loaded, name string) bool {
+func (in *inspection) isAllowed(l *ldso.Loaded, name string) bool {
 	patterns := in.AllowUndefined
 	if bundle, _ := in.recorded(l); bundle != nil {
 		patterns = slices.Concat(patterns, bundle.AllowUndefined)
@@ -102,7 +102,7 @@ func (in *inspection) isAllowed(l *loader.Loaded, name string) bool {
 
 // checkIndirect warns of symbols that are met only by a library which the
 // object does not name. Callbacks into a program or a plugin's host are meant.
-func (in *inspection) checkIndirect(l *loader.Loaded, indirect []loader.Bound) {
+func (in *inspection) checkIndirect(l *ldso.Loaded, indirect []ldso.Bound) {
 	if len(in.absences[l]) > 0 {
 		return
 	}
@@ -122,12 +122,12 @@ func (in *inspection) checkIndirect(l *loader.Loaded, indirect []loader.Bound) {
 
 // isVendored reports whether an object is known to be someone else's, whose way
 // of linking the user cannot change.
-func (in *inspection) isVendored(l *loader.Loaded) bool {
+func (in *inspection) isVendored(l *ldso.Loaded) bool {
 	bundle, file := in.recorded(l)
 	return bundle != nil && bundle.IsVendored(file.Path)
 }
 
-func (in *inspection) wordUndefined(l *loader.Loaded, imports []elffile.Import) func(*Finding, []*sighting) {
+func (in *inspection) wordUndefined(l *ldso.Loaded, imports []elffile.Import) func(*Finding, []*sighting) {
 	return func(f *Finding, _ []*sighting) {
 		symbols := text.Count(len(f.Symbols), "symbol")
 		if len(f.Files) > 1 {
@@ -152,7 +152,7 @@ func (in *inspection) wordUndefined(l *loader.Loaded, imports []elffile.Import) 
 	}
 }
 
-func (in *inspection) adviseUndefined(f *Finding, l *loader.Loaded, imports []elffile.Import) {
+func (in *inspection) adviseUndefined(f *Finding, l *ldso.Loaded, imports []elffile.Import) {
 	const mostNearMisses = 3
 	doctor, rest := in.doctor(in.Process), slices.Clone(f.Symbols)
 	for _, imp := range imports[:min(len(imports), mostNearMisses)] {
@@ -163,7 +163,7 @@ func (in *inspection) adviseUndefined(f *Finding, l *loader.Loaded, imports []el
 	}
 	lines, flags := doctor.Cover(in.suppliers[doctor], rest)
 	f.Nearby = append(f.Nearby, lines...)
-	promised := slices.IndexFunc(l.Needs, func(need loader.Need) bool {
+	promised := slices.IndexFunc(l.Needs, func(need ldso.Need) bool {
 		claims := imports[0].VersionFile == need.Name || rules.MatchAny(rules.For(need.Name).Symbols, imports[0].Name)
 		return need.Provider != nil && claims
 	})

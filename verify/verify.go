@@ -10,10 +10,10 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/bundle/bundle/internal/loader"
-	"github.com/bundle/bundle/internal/subject"
-	"github.com/bundle/bundle/internal/target"
-	"github.com/bundle/bundle/internal/vfs"
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/inspect/subject"
+	"github.com/bundle/bundle/internal/inspect/target"
+	"github.com/bundle/bundle/internal/load/ldso"
 	"github.com/bundle/bundle/manifest"
 )
 
@@ -92,7 +92,7 @@ func CheckPaths(ctx context.Context, paths []string, options Options) (*Report, 
 // A run is one call of Check.
 type run struct {
 	Options
-	store       *loader.Store
+	store       *ldso.Store
 	inventories []*subject.Inventory
 	archives    []string
 	// usedPatterns holds the patterns of the options that matched something.
@@ -104,7 +104,7 @@ func check(ctx context.Context, set *subject.Set, options Options) (*Report, err
 	if err := patterns.Validate(); err != nil {
 		return nil, err
 	}
-	r := &run{Options: options, store: new(loader.Store), archives: set.StaticArchives}
+	r := &run{Options: options, store: new(ldso.Store), archives: set.StaticArchives}
 	report := NewReport(options.Strict)
 	if err := r.scan(ctx, set, report); err != nil {
 		return nil, err

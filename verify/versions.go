@@ -7,18 +7,18 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bundle/bundle/internal/code"
-	"github.com/bundle/bundle/internal/elffile"
-	"github.com/bundle/bundle/internal/loader"
-	"github.com/bundle/bundle/internal/origin"
+	"github.com/bundle/bundle/internal/base/text"
+	"github.com/bundle/bundle/internal/host/origin"
+	"github.com/bundle/bundle/internal/load/ldso"
+	"github.com/bundle/bundle/internal/object/elffile"
 	"github.com/bundle/bundle/internal/rules"
-	"github.com/bundle/bundle/internal/text"
+	"github.com/bundle/bundle/internal/rules/code"
 )
 
 const glibc = "glibc"
 
 // checkVersions reports the version nodes that l needs in vain, and returns them.
-func (in *inspection) checkVersions(l *loader.Loaded, binding *loader.Binding) map[string]bool {
+func (in *inspection) checkVersions(l *ldso.Loaded, binding *ldso.Binding) map[string]bool {
 	var missing map[string]bool
 	for _, version := range binding.MissingVersions {
 		if version.Weak {
@@ -55,7 +55,7 @@ func (in *inspection) checkVersions(l *loader.Loaded, binding *loader.Binding) m
 }
 
 // tooOld reports that provider lacks a version node. All parts of glibc are one cause.
-func (in *inspection) tooOld(l, provider *loader.Loaded, name, node string) {
+func (in *inspection) tooOld(l, provider *ldso.Loaded, name, node string) {
 	s := sighting{code: code.LibraryTooOld, key: provider.Real, severity: Error, library: name, nodes: []string{node}}
 	if rules.For(name).Kind == rules.Libc {
 		s.key = glibc
@@ -77,7 +77,7 @@ func (in *inspection) tooOld(l, provider *loader.Loaded, name, node string) {
 	in.report(l, s)
 }
 
-func (in *inspection) wordTooOld(provider *loader.Loaded, name, node string, affected int) (message, fix string) {
+func (in *inspection) wordTooOld(provider *ldso.Loaded, name, node string, affected int) (message, fix string) {
 	family, _ := rules.SplitNode(node)
 	has := ""
 	for _, def := range provider.Defs {
@@ -115,7 +115,7 @@ func compareNodes(a, b string) int {
 // A libraryVersion is a library's release, and how that is known.
 type libraryVersion struct{ version, source string }
 
-func (s *scene) versionOf(name string, l *loader.Loaded) libraryVersion {
+func (s *scene) versionOf(name string, l *ldso.Loaded) libraryVersion {
 	known, _ := s.versions.Get(l.Real, func() (libraryVersion, error) {
 		if version := origin.FileVersion(name, l.Real); version != "" {
 			return libraryVersion{version, "its file name"}, nil
@@ -131,7 +131,7 @@ func (s *scene) versionOf(name string, l *loader.Loaded) libraryVersion {
 	return known
 }
 
-func (in *inspection) checkConstraints(by *loader.Loaded, need *loader.Need) {
+func (in *inspection) checkConstraints(by *ldso.Loaded, need *ldso.Need) {
 	declared, name := in.declaration(by, need.Name), need.Name
 	for _, constraint := range declared.constraints {
 		found := in.versionOf(name, need.Provider)

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bundle/bundle/docs"
-	"github.com/bundle/bundle/internal/testkit"
+	"github.com/bundle/bundle/internal/base/testkit"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/commands.md")
@@ -128,7 +128,7 @@ func TestCMakeRecipeWorks(t *testing.T) {
 
 func TestEveryCodeIsExplained(t *testing.T) {
 	var codes []string
-	for _, match := range regexp.MustCompile(`= "(.+)"`).FindAllStringSubmatch(readFile(t, "../../internal/code/code.go"), -1) {
+	for _, match := range regexp.MustCompile(`= "(.+)"`).FindAllStringSubmatch(readFile(t, "../../internal/rules/code/code.go"), -1) {
 		codes = append(codes, match[1])
 	}
 	slices.Sort(codes)

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bundle/bundle/docs"
-	"github.com/bundle/bundle/internal/text"
+	"github.com/bundle/bundle/internal/base/text"
 )
 
 type explanation struct {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bundle/bundle/internal/atomicfile"
-	"github.com/bundle/bundle/internal/starter"
+	"github.com/bundle/bundle/internal/base/atomicfile"
+	"github.com/bundle/bundle/internal/ui/starter"
 	"github.com/bundle/bundle/manifest"
 )
 

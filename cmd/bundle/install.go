@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/bundle/bundle/internal/install"
-	"github.com/bundle/bundle/internal/text"
+	"github.com/bundle/bundle/internal/base/text"
+	"github.com/bundle/bundle/internal/deliver/install"
 	"github.com/bundle/bundle/relocate"
 	"github.com/bundle/bundle/verify"
 )

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bundle/bundle/internal/install"
-	"github.com/bundle/bundle/internal/text"
+	"github.com/bundle/bundle/internal/base/text"
+	"github.com/bundle/bundle/internal/deliver/install"
 	"github.com/bundle/bundle/manifest"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bundle/bundle/internal/machofile/machotest"
+	"github.com/bundle/bundle/internal/object/machofile/machotest"
 )
 
 // A mac is a workspace in which Mach-O files are built, and bundle is run.

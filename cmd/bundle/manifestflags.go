@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/bundle/bundle/internal/loader"
-	"github.com/bundle/bundle/internal/target"
+	"github.com/bundle/bundle/internal/inspect/target"
+	"github.com/bundle/bundle/internal/load/ldso"
 	"github.com/bundle/bundle/manifest"
 )
 
@@ -194,7 +194,7 @@ func (f *manifestFlags) load(inputs []string) (m *manifest.Manifest, err error) 
 // environmentLibraryPath returns the directories of LD_LIBRARY_PATH that exist.
 // The build runs with that path, so its libraries are there too.
 func environmentLibraryPath() []string {
-	return slices.DeleteFunc(loader.SplitLibraryPath(os.Getenv("LD_LIBRARY_PATH")), func(dir string) bool {
+	return slices.DeleteFunc(ldso.SplitLibraryPath(os.Getenv("LD_LIBRARY_PATH")), func(dir string) bool {
 		info, err := os.Stat(dir)
 		return err != nil || !info.IsDir()
 	})

@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bundle/bundle/internal/emit"
-	"github.com/bundle/bundle/internal/pack"
-	"github.com/bundle/bundle/internal/render"
-	"github.com/bundle/bundle/internal/text"
+	"github.com/bundle/bundle/internal/base/text"
+	"github.com/bundle/bundle/internal/deliver/emit"
+	"github.com/bundle/bundle/internal/deliver/pack"
+	"github.com/bundle/bundle/internal/ui/render"
 	"github.com/bundle/bundle/manifest"
 	"github.com/bundle/bundle/relocate"
 	"github.com/bundle/bundle/verify"

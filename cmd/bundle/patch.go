@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/bundle/bundle/internal/patchfile"
+	"github.com/bundle/bundle/internal/deliver/patchfile"
 )
 
 // pairSeparator joins the two values of a flag. No argument can hold it.

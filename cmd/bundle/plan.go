@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bundle/bundle/internal/emit"
-	"github.com/bundle/bundle/internal/pack"
+	"github.com/bundle/bundle/internal/deliver/emit"
+	"github.com/bundle/bundle/internal/deliver/pack"
 )
 
 func (a *app) planCommand() *cobra.Command {

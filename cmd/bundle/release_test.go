@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bundle/bundle/internal/testkit"
+	"github.com/bundle/bundle/internal/base/testkit"
 )
 
 func inCheckout(t *testing.T, w *testkit.Workspace, script string) string {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bundle/bundle/internal/render"
+	"github.com/bundle/bundle/internal/ui/render"
 	"github.com/bundle/bundle/verify"
 )
 

@@ -13,9 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bundle/bundle/internal/code"
-	"github.com/bundle/bundle/internal/install"
-	"github.com/bundle/bundle/internal/render"
+	"github.com/bundle/bundle/internal/deliver/install"
+	"github.com/bundle/bundle/internal/rules/code"
+	"github.com/bundle/bundle/internal/ui/render"
 	"github.com/bundle/bundle/verify"
 )
 

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bundle/bundle/internal/atomicfile"
-	"github.com/bundle/bundle/internal/target"
-	"github.com/bundle/bundle/internal/text"
+	"github.com/bundle/bundle/internal/base/atomicfile"
+	"github.com/bundle/bundle/internal/base/text"
+	"github.com/bundle/bundle/internal/inspect/target"
 )
 
 type targetListing struct {

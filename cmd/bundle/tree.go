@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bundle/bundle/internal/deptree"
-	"github.com/bundle/bundle/internal/target"
+	"github.com/bundle/bundle/internal/inspect/deptree"
+	"github.com/bundle/bundle/internal/inspect/target"
 )
 
 type treeListing struct {

@@ -12,7 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/bundle/bundle/internal/parallel"
+	"github.com/bundle/bundle/internal/base/parallel"
 )
 
 // Kind is why a library is special.

@@ -1,0 +1,132 @@
+package vfs
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/bundle/bundle/internal/base/parallel"
+)
+
+// SpecialBits are the setuid, setgid and sticky bits.
+const SpecialBits = fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
+
+var unixBits = map[fs.FileMode]uint32{fs.ModeSetuid: 0o4000, fs.ModeSetgid: 0o2000, fs.ModeSticky: 0o1000}
+
+// UnixMode returns permissions as chmod spells them.
+func UnixMode(mode fs.FileMode) uint32 {
+	unix := uint32(mode.Perm())
+	for bit, value := range unixBits {
+		if mode&bit != 0 {
+			unix |= value
+		}
+	}
+	return unix
+}
+
+// FromUnixMode is the inverse of UnixMode.
+func FromUnixMode(unix uint32) fs.FileMode {
+	mode := fs.FileMode(unix).Perm()
+	for bit, value := range unixBits {
+		if unix&value != 0 {
+			mode |= bit
+		}
+	}
+	return mode
+}
+
+// The buffer fits the second-level cache, so hashing reads it while it is warm.
+var copyBuffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
+
+// CopyTo writes the content to w.
+func (c *Content) CopyTo(ctx context.Context, w io.Writer) (err error) {
+	file, err := c.Open()
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if closeErr := file.Close(); err == nil {
+			err = closeErr
+		}
+	}()
+	buffer := copyBuffers.Get().(*[256 << 10]byte)
+	defer copyBuffers.Put(buffer)
+	for offset := int64(0); offset < c.Size; {
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+		chunk := buffer[:min(int64(len(buffer)), c.Size-offset)]
+		if n, err := file.ReadAt(chunk, offset); n < len(chunk) {
+			return err
+		}
+		if _, err := w.Write(chunk); err != nil {
+			return err
+		}
+		offset += int64(len(chunk))
+	}
+	return nil
+}
+
+// SHA256 returns the content's digest in hexadecimal.
+func (c *Content) SHA256(ctx context.Context) (string, error) {
+	hash := sha256.New()
+	err := c.CopyTo(ctx, hash)
+	return hex.EncodeToString(hash.Sum(nil)), err
+}
+
+// WriteFile stores the content in a new file that only its owner can read.
+func (c *Content) WriteFile(ctx context.Context, name string) error {
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	return errors.Join(c.CopyTo(ctx, file), file.Close())
+}
+
+// WriteDir stores the tree in the new directory dir. Modes do not depend on the
+// umask. Files and directories get the time mtime, unless that is zero.
+func (t *Tree) WriteDir(ctx context.Context, dir string, mtime time.Time) error {
+	type item struct {
+		path string
+		*Node
+	}
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return err
+	}
+	dirs, files := []item{{dir, t.root}}, []item(nil)
+	for name, node := range t.All() {
+		var err error
+		switch next := (item{filepath.Join(dir, name), node}); {
+		case node.IsLink():
+			err = os.Symlink(node.Link, next.path)
+		case node.Mode.IsDir():
+			dirs, err = append(dirs, next), os.Mkdir(next.path, 0o700)
+		default:
+			files = append(files, next)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	finish := func(i item) error { return errors.Join(os.Chtimes(i.path, mtime, mtime), os.Chmod(i.path, i.Mode)) }
+	err := parallel.Each(ctx, files, func(file item) error {
+		if err := file.Content.WriteFile(ctx, file.path); err != nil {
+			return err
+		}
+		return finish(file)
+	})
+	for _, dir := range slices.Backward(dirs) {
+		if err == nil {
+			err = finish(dir)
+		}
+	}
+	return err
+}

@@ -1,0 +1,240 @@
+package install
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/rules/code"
+	"github.com/bundle/bundle/manifest"
+	"github.com/bundle/bundle/verify"
+)
+
+// offeredSuffix marks the new version of a configuration file that was edited.
+const offeredSuffix = ".new"
+
+// A placer finds the step for each of a bundle's files.
+type placer struct {
+	*change
+	force    bool
+	recorded map[string]manifest.File
+	// located holds the files that are found from, or find others from, their directory.
+	located map[string]bool
+	// landings maps the bundle's directories to the prefix's.
+	landings  map[string]string
+	files     []manifest.File
+	conflicts conflicts
+	unowned   []string
+}
+
+func newPlacer(c *change, b *Bundle, force bool) *placer {
+	p := &placer{change: c, force: force, recorded: map[string]manifest.File{}, located: map[string]bool{}, landings: map[string]string{".": "."}}
+	for _, file := range b.Record.Files {
+		p.recorded[file.Path] = file
+		p.located[file.Path] = fs.FileMode(file.Mode)&0o111 != 0
+	}
+	for _, library := range b.Record.Libraries {
+		p.located[library.Path] = true
+	}
+	return p
+}
+
+func (p *placer) placeAll(ctx context.Context, tree *vfs.Tree) error {
+	for name, node := range tree.All() {
+		at := path.Join(p.landings[path.Dir(name)], path.Base(name))
+		err := cmp.Or(context.Cause(ctx), p.checkLanding(name, at, node))
+		if err == nil && node.Mode.IsDir() {
+			p.landings[name], err = p.placeDir(ctx, at, node)
+		} else if err == nil {
+			err = p.placeFile(ctx, name, at, node)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if len(p.unowned) > 0 {
+		p.findings = append(p.findings, verify.Finding{
+			Code: code.PrivilegedProgram, Severity: verify.Warning, Files: p.unowned, Message: "only root can give files the owner or group that the manifest names",
+		})
+	}
+	return nil
+}
+
+// checkLanding refuses a place at which the tree would not be the one that was verified.
+func (p *placer) checkLanding(name, at string, node *vfs.Node) error {
+	switch {
+	case strings.HasPrefix(path.Base(name), hiddenPrefix) || isReceipt(name) || !fs.ValidPath(name):
+		return fmt.Errorf("%s: the name is not UTF-8, or is one that install keeps for itself; leave it out with --exclude", name)
+	case p.wanted[at] && (!node.Mode.IsDir() || !p.fresh[at] && p.displaced[at]):
+		return fmt.Errorf("%s and another file both land at %s, through a link in the prefix", name, path.Join(p.dir, at))
+	}
+	// A link to a sibling, as from lib64 to lib, keeps relative paths right.
+	for dir := path.Dir(name); dir != "." && at != name; dir = path.Dir(dir) {
+		climbsOut := node.IsLink() && !path.IsAbs(node.Link) && !vfs.Contains(dir, path.Join(path.Dir(name), node.Link))
+		if path.Dir(p.landings[dir]) != p.landings[path.Dir(dir)] && (p.located[name] || climbsOut) {
+			return fmt.Errorf("%s is a link to %s, where the relative paths of %s would not hold; make it a directory, or use another prefix",
+				path.Join(p.dir, dir), path.Join(p.dir, p.landings[dir]), name)
+		}
+	}
+	return nil
+}
+
+func (p *placer) placeDir(ctx context.Context, at string, node *vfs.Node) (landing string, err error) {
+	info, err := p.current(at)
+	if err != nil || p.fresh[at] {
+		return at, err
+	}
+	if info != nil && !info.IsDir() {
+		o, err := p.ownership(ctx, at, info, p.Bundle)
+		if err != nil {
+			return "", err
+		}
+		// Only a link that is no bundle's can be relied on to stay.
+		if !o.intact && o.holder == "" && p.host.Real(path.Join(p.dir, at)+"/.") != "" {
+			if at, err = p.follow(at); err != nil {
+				return "", err
+			}
+			p.useDir(at)
+			return at, nil
+		}
+		if !o.isOursAlone() {
+			p.conflict(at, o.claimant)
+		}
+	}
+	if info == nil || !info.IsDir() {
+		err = p.put(at, node, info != nil)
+		p.fresh[at], p.dirs[at] = true, true
+	}
+	p.useDir(at)
+	return at, err
+}
+
+// useDir shares in a directory that a bundle created, so that the last to go removes it.
+func (p *placer) useDir(name string) {
+	for ; name != "."; name = path.Dir(name) {
+		if p.wanted[name] = true; len(p.dirClaims[name]) > 0 {
+			p.dirs[name] = true
+		}
+	}
+}
+
+func (p *placer) placeFile(ctx context.Context, name, at string, node *vfs.Node) (err error) {
+	known := p.recorded[name]
+	file := manifest.File{Path: at, Link: node.Link, Config: known.Config || vfs.Contains("etc", name)}
+	if node.Content != nil {
+		file.Size, file.Mode = node.Size(), manifest.Mode(node.Mode)
+		// Verification has compared the record with every file that is not the user's to edit.
+		if file.SHA256 = known.SHA256; known.Config || known.SHA256 == "" {
+			if file.SHA256, err = node.Content.SHA256(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return p.placeEntry(ctx, file, node)
+}
+
+func (p *placer) placeEntry(ctx context.Context, file manifest.File, node *vfs.Node) error {
+	at := file.Path
+	p.files, p.wanted[at] = append(p.files, file), true
+	info, err := p.current(at)
+	switch {
+	case err != nil:
+		return err
+	case info == nil:
+		return p.put(at, node, false)
+	case info.IsDir():
+		if ours, err := p.ownsWholly(ctx, at); err != nil || !ours {
+			return cmp.Or(err, fmt.Errorf("%s is a directory, which not even --force replaces by a file; move it away", path.Join(p.dir, at)))
+		}
+		return p.put(at, node, true)
+	}
+	o, err := p.ownership(ctx, at, info, p.Bundle)
+	same, sameErr := p.holds(ctx, info, file)
+	switch err = cmp.Or(err, sameErr); {
+	case err != nil:
+		return err
+	case same && (file.Config || o.claimant != "" && !o.intact):
+		return nil
+	case same && o.recorded != nil:
+		if node.IsLink() || info.Mode() == node.Mode && node.Owner+node.Group == "" {
+			return nil
+		}
+	case o.isOursAlone():
+	case file.Config && o.holder == "" && (o.recorded != nil || o.claimant == ""):
+		return p.keepConfig(ctx, file, node, o.recorded)
+	case o.recorded != nil && o.claimant == "":
+		p.findings = append(p.findings, verify.Finding{
+			Code: code.FileConflict, Severity: verify.Note, File: at, Message: path.Join(p.dir, at) + " has changed since it was installed, and is replaced",
+		})
+	default:
+		p.conflict(at, cmp.Or(o.holder, o.claimant))
+	}
+	return p.put(at, node, true)
+}
+
+// keepConfig leaves an edited file, and puts the bundle's beside it if that is news.
+func (p *placer) keepConfig(ctx context.Context, file manifest.File, node *vfs.Node, old *manifest.File) error {
+	f := verify.Finding{Code: code.KeptFile, Severity: verify.Note, File: file.Path, Message: "kept the edited " + path.Join(p.dir, file.Path)}
+	p.changes = append(p.changes, Change{file.Path, Keep})
+	file.Path, file.Config = file.Path+offeredSuffix, false
+	if old != nil && old.SHA256 == file.SHA256 && old.Link == file.Link {
+		// An earlier offer stays ours for as long as it is there.
+		for _, c := range p.claims[file.Path] {
+			if c.Receipt == p.old {
+				p.files, p.wanted[file.Path] = append(p.files, c.file), true
+			}
+		}
+		p.findings = append(p.findings, f)
+		return nil
+	}
+	f.Fix = "merge in what you need of " + path.Join(p.dir, file.Path)
+	p.findings = append(p.findings, f)
+	return p.placeEntry(ctx, file, node)
+}
+
+func (p *placer) conflict(at, owner string) {
+	if !p.force {
+		p.conflicts.add(owner, at)
+	}
+}
+
+func (p *placer) put(at string, node *vfs.Node, replaces bool) (err error) {
+	s := step{Path: at, Old: replaces, node: node}
+	switch {
+	case node.Owner+node.Group == "" || node.IsLink():
+	case os.Geteuid() != 0:
+		p.unowned = append(p.unowned, at)
+	default:
+		if s.owner, err = lookUpAccount(node.Owner, node.Group); err != nil {
+			return fmt.Errorf("%s: %w", at, err)
+		}
+	}
+	p.addStep(s)
+	if replaces {
+		p.changes = append(p.changes, Change{at, Replace})
+	} else if !node.Mode.IsDir() {
+		p.changes = append(p.changes, Change{at, Add})
+	}
+	return nil
+}
+
+// placeReceipt adds the last step, unless the receipt stays the same.
+func (p *placer) placeReceipt(r *Receipt) error {
+	r.Schema, r.Bundle, r.Dirs, r.Files = schema, p.Bundle, p.sortedDirs(), p.files
+	data, err := json.MarshalIndent(r, "", " ")
+	if err != nil {
+		return err
+	}
+	at := path.Join(p.landings[manifest.RecordDir], p.Bundle+receiptSuffix)
+	data = append(data, '\n')
+	if old, _ := p.host.ReadFile(path.Join(p.dir, at), maxStoredSize); string(old) != string(data) {
+		p.addStep(step{Path: at, Old: p.old.Bundle != "", node: &vfs.Node{Mode: 0o644, Content: vfs.Bytes(data)}})
+	}
+	return nil
+}

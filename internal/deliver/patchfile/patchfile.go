@@ -1,0 +1,135 @@
+// Package patchfile applies the edits of `bundle patch` to files on disk.
+package patchfile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"github.com/bundle/bundle/internal/base/atomicfile"
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/object/binfmt"
+)
+
+// Edits is what to change. A nil field changes nothing.
+type Edits struct {
+	SetRPath    *string
+	AddRPath    []string
+	RemoveRPath bool
+	// DeleteRPath and ChangeRPath act on single entries.
+	DeleteRPath []string
+	ChangeRPath [][2]string
+	// ForceRPath writes DT_RPATH rather than DT_RUNPATH.
+	ForceRPath    bool
+	ReplaceNeeded [][2]string
+	Soname        *string
+	Interpreter   *string
+}
+
+// Result describes one file as it is after the edits.
+type Result struct {
+	File        string   `json:"file"`
+	Changed     bool     `json:"changed"`
+	Interpreter string   `json:"interpreter,omitempty"`
+	Soname      string   `json:"soname,omitempty"`
+	Needed      []string `json:"needed"`
+	RPath       string   `json:"rpath"`
+	Warnings    []string `json:"warnings,omitempty"`
+}
+
+// An edited file is a size and a way to view the original.
+type edited struct {
+	size  int64
+	apply func(io.ReaderAt) io.ReaderAt
+}
+
+// Apply edits each file in place, or the only one into output. No file changes
+// unless all of them could be written.
+func Apply(ctx context.Context, names []string, output string, edits Edits) (results []Result, err error) {
+	var staged []*atomicfile.Pending
+	defer func() {
+		for _, pending := range staged {
+			pending.Discard()
+		}
+	}()
+	host := vfs.NewRoot(vfs.Host)
+	for _, name := range names {
+		real, err := vfs.RealPath(name)
+		var source vfs.Entry
+		if err == nil {
+			source, err = host.Resolve(real)
+		}
+		var result Result
+		var content *vfs.Content
+		if err == nil {
+			result, content, err = plan(source, edits)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, vfs.Cause(err))
+		}
+		if result.File = name; result.Changed || output != "" {
+			pending, err := stage(ctx, source, content, output, &result)
+			if err != nil {
+				return nil, err
+			}
+			staged = append(staged, pending)
+		}
+		results = append(results, result)
+	}
+	for _, pending := range staged {
+		if err := pending.Commit(); err != nil {
+			return nil, err
+		}
+	}
+	return results, nil
+}
+
+func plan(source vfs.Entry, edits Edits) (result Result, content *vfs.Content, err error) {
+	if !source.Info.Mode().IsRegular() {
+		return result, nil, errors.New("not a regular file")
+	}
+	content = vfs.HostContent(source)
+	file, err := content.Open()
+	if err != nil {
+		return result, nil, err
+	}
+	defer file.Close()
+	format, err := binfmt.Of(file)
+	if format == binfmt.Other {
+		return result, nil, cmp.Or(err, errors.New("not an ELF or Mach-O file"))
+	}
+	edit := editELF
+	if format == binfmt.MachO {
+		edit = editMachO
+	}
+	result, view, err := edit(file, content.Size, edits)
+	if result.Changed {
+		content = content.Edited(view.size, view.apply)
+	}
+	return result, content, err
+}
+
+func stage(ctx context.Context, source vfs.Entry, content *vfs.Content, output string, result *Result) (*atomicfile.Pending, error) {
+	if output != "" {
+		return atomicfile.Stage(output, source.Info.Mode().Perm(), func(file *os.File) error { return content.CopyTo(ctx, file) })
+	}
+	if vfs.HasCapabilities(source.Path) {
+		result.Warnings = append(result.Warnings, "its file capabilities are gone; run setcap again")
+	}
+	return atomicfile.Stage(source.Path, source.Info.Mode(), func(file *os.File) error {
+		// A setuid bit must not pass to another owner; for other files the owner is a courtesy.
+		owner := source.Info.Sys().(*syscall.Stat_t)
+		if err := file.Chown(int(owner.Uid), int(owner.Gid)); err != nil && source.Info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0 {
+			return err
+		}
+		if err := content.CopyTo(ctx, file); err != nil {
+			return err
+		}
+		return file.Sync() // it is about to be the only copy
+	})
+}

@@ -1,0 +1,124 @@
+// Package buildtree knows the habits of CMake, Meson, libtool and cargo: how to
+// recognise their build trees, and what in them is not a product.
+package buildtree
+
+import (
+	"bytes"
+	"encoding/json"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bundle/bundle/internal/base/vfs"
+)
+
+const maxFileSize = 16 << 20
+
+// System is a build system.
+type System string
+
+// The build systems, named by the entry that marks the top of their tree.
+const (
+	CMake     System = "CMakeCache.txt"
+	Meson     System = "meson-info"
+	Autotools System = "config.status"
+	Cargo     System = ".fingerprint"
+)
+
+// At returns the build system whose tree has its top at dir, or "".
+func At(root *vfs.Root, dir string) System {
+	for _, system := range []System{CMake, Meson, Autotools, Cargo} {
+		if root.Real(path.Join(dir, string(system))) != "" {
+			return system
+		}
+	}
+	return ""
+}
+
+// Above returns the top of the nearest build tree that holds dir, or "".
+func Above(root *vfs.Root, dir string) string {
+	for ; dir != "/"; dir = path.Dir(dir) {
+		if At(root, dir) != "" {
+			return dir
+		}
+	}
+	return ""
+}
+
+var buildDirName = regexp.MustCompile(`/(_?build(dir|[-_.][^/]*)?|cmake-build-[^/]*|\.libs|target/(debug|release)|conda-bld|bazel-out)(/|$)`)
+
+// LooksLike reports whether an entry of a search path names a build directory,
+// which need not exist any more.
+func LooksLike(root *vfs.Root, entry string) bool {
+	if !path.IsAbs(entry) {
+		return false
+	}
+	if real := root.Real(entry); real != "" {
+		return Above(root, real) != ""
+	}
+	return buildDirName.MatchString(entry)
+}
+
+// IsDebrisDir reports whether a directory holds only by-products of a build.
+func IsDebrisDir(root *vfs.Root, dir string) bool {
+	name := path.Base(dir)
+	switch name {
+	case "CMakeFiles", "meson-private", "meson-info", "meson-logs", "autom4te.cache", "_CPack_Packages":
+		return true
+	case "deps", "build", "incremental":
+		return At(root, path.Dir(dir)) == Cargo
+	}
+	return name[0] == '.' && name != ".libs" || strings.HasSuffix(name, ".p") || strings.HasSuffix(name, ".dSYM")
+}
+
+var relinked = regexp.MustCompile(`^lt-|\.so(\.\d+)*[TU]$`)
+
+// IsDebrisFile reports whether a file is a copy that libtool made for itself.
+func IsDebrisFile(file string) bool {
+	return path.Base(path.Dir(file)) == ".libs" && relinked.MatchString(path.Base(file))
+}
+
+// Unwrap returns the program behind a libtool wrapper script, or else file.
+func Unwrap(root *vfs.Root, file string) string {
+	program := path.Join(path.Dir(file), ".libs", path.Base(file))
+	if root.Real(program) != "" {
+		if script, _ := root.ReadFile(file, maxFileSize); bytes.HasPrefix(script, []byte("#!")) && bytes.Contains(script, []byte("libtool")) {
+			return program
+		}
+	}
+	return file
+}
+
+// Project returns the name and version that a build was configured with. Either
+// may be empty.
+func Project(root *vfs.Root, top string) (name, version string) {
+	read := func(file string) []byte {
+		data, _ := root.ReadFile(path.Join(top, file), maxFileSize)
+		return data
+	}
+	find := func(data []byte, pattern string) string {
+		if match := regexp.MustCompile(`(?m)^` + pattern + `\r?$`).FindSubmatch(data); match != nil {
+			return string(match[1])
+		}
+		return ""
+	}
+	switch At(root, top) {
+	case CMake:
+		cache := read(string(CMake))
+		return find(cache, `CMAKE_PROJECT_NAME:\w+=(.*?)`), find(cache, `CMAKE_PROJECT_VERSION:\w+=(.*?)`)
+	case Meson:
+		var project struct {
+			Name    string `json:"descriptive_name"`
+			Version string
+		}
+		if json.Unmarshal(read("meson-info/intro-projectinfo.json"), &project) == nil && !slices.Contains([]string{"undefined", ""}, project.Version) {
+			version = project.Version
+		}
+		return project.Name, version
+	case Autotools:
+		status := read(string(Autotools))
+		return find(status, `S\["PACKAGE_TARNAME"\]="(.*)"`), find(status, `S\["PACKAGE_VERSION"\]="(.*)"`)
+	}
+	return "", ""
+}

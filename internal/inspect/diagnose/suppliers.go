@@ -1,0 +1,154 @@
+package diagnose
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bundle/bundle/internal/base/parallel"
+	"github.com/bundle/bundle/internal/base/text"
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/inspect/archive"
+	"github.com/bundle/bundle/internal/object/arch"
+	"github.com/bundle/bundle/internal/object/elffile"
+)
+
+// Supplier is a shared or static library that defines some wanted symbols.
+type Supplier struct {
+	Path    string
+	Defines map[string]bool
+	// linkName is what follows -l, or "" if the linker cannot find it by a name.
+	linkName string
+	size     int64
+}
+
+// Suppliers reads every library in the system's directories once, and returns
+// those that define any of the names.
+func (d *Doctor) Suppliers(ctx context.Context, names []string) ([]*Supplier, error) {
+	wanted, keys := map[string]bool{}, []elffile.Key(nil)
+	for _, name := range names {
+		if !wanted[name] {
+			wanted[name], keys = true, append(keys, elffile.NewKey(name))
+		}
+	}
+	var entries []vfs.Entry
+	byID := map[vfs.ID]*Supplier{}
+	for _, file := range d.filesIn(append(d.systemDirs(), d.linkerDirs()...)) {
+		base := path.Base(file)
+		entry, err := d.System.Root.Resolve(file)
+		if err != nil || !entry.Info.Mode().IsRegular() || !strings.Contains(base, ".so") && path.Ext(base) != ".a" {
+			continue
+		}
+		if byID[entry.ID()] == nil {
+			byID[entry.ID()], entries = &Supplier{Path: file, size: entry.Info.Size()}, append(entries, entry)
+		}
+		if name, ok := strings.CutPrefix(base, "lib"); ok && (path.Ext(base) == ".so" || path.Ext(base) == ".a") {
+			if s := byID[entry.ID()]; s.linkName == "" || len(base) < len(path.Base(s.Path)) {
+				s.Path, s.linkName = file, strings.TrimSuffix(name, path.Ext(name))
+			}
+		}
+	}
+	suppliers, err := parallel.Map(ctx, entries, func(entry vfs.Entry) (*Supplier, error) {
+		s := byID[entry.ID()]
+		if s.Defines = d.sharedDefines(entry, keys); s.Defines == nil {
+			s.Defines = d.staticDefines(entry, wanted)
+		}
+		return s, nil
+	})
+	return slices.DeleteFunc(suppliers, func(s *Supplier) bool { return len(s.Defines) == 0 }), err
+}
+
+func (d *Doctor) sharedDefines(entry vfs.Entry, keys []elffile.Key) map[string]bool {
+	object, err := d.System.Peek(entry)
+	if err != nil || arch.Of(&object.Header) != d.Setup.Arch {
+		return nil
+	}
+	defined := map[string]bool{}
+	var definitions []elffile.Definition
+	for _, key := range keys {
+		definitions = object.Symbols.Definitions(definitions[:0], key)
+		if slices.ContainsFunc(definitions, func(def elffile.Definition) bool { return !def.Hidden && !def.AddressOnly }) {
+			defined[key.Name] = true
+		}
+	}
+	return defined
+}
+
+func (d *Doctor) staticDefines(entry vfs.Entry, wanted map[string]bool) map[string]bool {
+	file, err := d.System.Root.Open(entry)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	index, _ := archive.ArIndex(file, entry.Info.Size())
+	defined := map[string]bool{}
+	for _, name := range index {
+		if wanted[name] {
+			defined[strings.Clone(name)] = true
+		}
+	}
+	return defined
+}
+
+// Cover picks few suppliers that together define the most of names. It returns
+// a line about each, and the linker flags that would add them.
+func (d *Doctor) Cover(suppliers []*Supplier, names []string) (lines, flags []string) {
+	const mostSuppliers = 6
+	left := slices.Clone(names)
+	for len(lines) < mostSuppliers {
+		var best *Supplier
+		var bestNames []string
+		for _, s := range suppliers {
+			defined := slices.DeleteFunc(slices.Clone(left), func(name string) bool { return !s.Defines[name] })
+			if len(defined) > len(bestNames) || len(defined) == len(bestNames) && best != nil && s.before(best) {
+				best, bestNames = s, defined
+			}
+		}
+		if best == nil {
+			break
+		}
+		what := text.Some(DemangleAll(bestNames), 2)
+		if len(bestNames) == len(names) && len(names) > 1 {
+			what = "these"
+		}
+		lines, flags = append(lines, fmt.Sprintf("%s defines %s", d.Show(best.Path), what)), d.appendFlags(flags, best)
+		left = slices.DeleteFunc(left, func(name string) bool { return best.Defines[name] })
+	}
+	return lines, flags
+}
+
+// before prefers what can be linked by name, then a shared library to its
+// static twin, then a library to its variants such as libexpatw, then the
+// smaller: a large one has likely swallowed the other.
+func (s *Supplier) before(other *Supplier) bool {
+	if (s.linkName == "") != (other.linkName == "") {
+		return s.linkName != ""
+	}
+	if s.linkName == other.linkName && path.Ext(s.Path) != path.Ext(other.Path) {
+		return path.Ext(s.Path) != ".a"
+	}
+	if a, b := s.linkName, other.linkName; a != b && (strings.HasPrefix(a, b) || strings.HasPrefix(b, a)) {
+		return len(a) < len(b)
+	}
+	return cmp.Or(cmp.Compare(s.size, other.size), cmp.Compare(len(s.Path), len(other.Path))) < 0
+}
+
+func (d *Doctor) appendFlags(flags []string, s *Supplier) []string {
+	dir := path.Dir(s.Path)
+	isSearched := slices.ContainsFunc(d.linkerDirs(), func(known string) bool { return d.System.Root.Real(known) == dir })
+	if flag := text.ShellWord("-L" + path.Dir(d.Show(s.Path))); !isSearched && !slices.Contains(flags, flag) {
+		flags = append(flags, flag)
+	}
+	return append(flags, text.ShellWord("-l"+cmp.Or(s.linkName, ":"+path.Base(s.Path))))
+}
+
+// linkerDirs lists where the linker looks by itself.
+func (d *Doctor) linkerDirs() (dirs []string) {
+	for _, dir := range slices.Concat(d.Setup.Dirs, d.System.Glob("/usr/lib/gcc/"+d.Setup.Arch.Triplet+"/*"), []string{"/usr/local/lib"}) {
+		dirs = append(dirs, d.System.Sysroot+dir)
+	}
+	return dirs
+}

@@ -1,0 +1,133 @@
+package render
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/bundle/bundle/internal/base/text"
+	"github.com/bundle/bundle/internal/rules"
+	"github.com/bundle/bundle/manifest"
+	"github.com/bundle/bundle/relocate"
+)
+
+var classes = []manifest.Class{manifest.Own, manifest.Vendored, manifest.Declared, manifest.Platform}
+
+var layoutWords = map[manifest.Layout]string{
+	"":               "a file, with what it needs",
+	manifest.Keep:    "layout keep: every file stays where it is",
+	manifest.Collect: "layout collect: programs and libraries are picked out",
+}
+
+// Decisions prints the inputs, and why each library is or is not shipped.
+func (p *Printer) Decisions(tree *relocate.Tree) {
+	var rows [][]string
+	for _, input := range tree.Inputs {
+		rows = append(rows, []string{"input", input.Path, layoutWords[input.Layout]})
+	}
+	p.Table("", rows)
+	rows = [][]string{{"LIBRARY", "CLASS", "SIZE", "SOURCE", "REASON"}}
+	for _, class := range classes {
+		for _, d := range tree.Libraries {
+			if size := text.Size(d.Size); d.Class == class {
+				if d.Source == "" {
+					size = "-"
+				}
+				rows = append(rows, []string{declaration(d), string(class), size, cmp.Or(d.Source, "not on the build host"), d.Reason})
+			}
+		}
+	}
+	if len(rows) > 1 {
+		p.Line("")
+		p.Table("", rows)
+	}
+	p.Line("")
+}
+
+func declaration(d relocate.Decision) string {
+	return strings.TrimSpace(d.Soname + " " + d.Constraint.String())
+}
+
+// Files lists a bundle.
+func (p *Printer) Files(record *manifest.Record) {
+	var rows [][]string
+	for _, file := range record.Files {
+		if file.Link != "" {
+			rows = append(rows, []string{file.Path, "-> " + file.Link})
+		} else {
+			rows = append(rows, []string{file.Path, text.Size(file.Size)})
+		}
+	}
+	p.Table("", rows)
+	p.Line("")
+}
+
+// Summary prints what a bundle holds by class, and what it leaves to the target.
+func (p *Printer) Summary(tree *relocate.Tree) {
+	record := tree.Record
+	p.Line("%s %s for %s/%s: %s", record.Name, record.Version, record.OS, record.Arch, Binaries(tree.Report))
+	sizes, total := map[string]int64{}, int64(0)
+	for _, file := range record.Files {
+		sizes[file.Path], total = file.Size, total+file.Size
+	}
+	var vendored, platform []string
+	var declared [][]string
+	var largest relocate.Decision
+	var vendoredSize int64
+	for _, d := range tree.Libraries {
+		switch d.Class {
+		case manifest.Vendored:
+			if d.Size > largest.Size {
+				largest = d
+			}
+			vendored, vendoredSize, sizes[d.Path] = append(vendored, d.Soname), vendoredSize+sizes[d.Path], 0
+		case manifest.Declared:
+			declared = append(declared, []string{"declared", "", declaration(d) + ": " + d.Reason})
+		case manifest.Platform:
+			platform = append(platform, d.Soname)
+		}
+	}
+	rows := [][]string{{"own", text.Size(total - vendoredSize)}}
+	if len(vendored) > 0 {
+		rows = append(rows, []string{"vendored", text.Size(vendoredSize), text.Some(vendored, 4)})
+	}
+	const mostDeclared = 12
+	if len(declared) > mostDeclared+1 && p.Verbosity != Verbose {
+		declared = append(declared[:mostDeclared], []string{"declared", "", text.Count(len(declared)-mostDeclared, "more library") + "; -v lists all"})
+	}
+	if rows = append(rows, declared...); len(platform) > 0 {
+		rows = append(rows, []string{"platform", "", strings.Join(platform, ", ")})
+	}
+	if len(record.Plugins) > 0 {
+		rows = append(rows, []string{"plugins", "", text.Some(pluginNames(record), 4)})
+	}
+	p.Table("  ", rows)
+	p.suggestExternal(largest, total)
+	if len(tree.Report.Targets) == 0 || p.Verbosity == Verbose {
+		p.Floor(tree.Report)
+	}
+	p.Matrix(tree.Report)
+}
+
+func pluginNames(record *manifest.Record) (names []string) {
+	for _, plugin := range record.Plugins {
+		names = append(names, rules.Stem(plugin.Path))
+	}
+	slices.Sort(names)
+	return names
+}
+
+func (p *Printer) suggestExternal(largest relocate.Decision, total int64) {
+	const worthIt = 10 << 20
+	if largest.Size < worthIt || largest.Size*2 < total {
+		return
+	}
+	declared := largest.Soname
+	if numbers := strings.Split(largest.Version, "."); len(numbers) >= 2 {
+		declared += " >=" + numbers[0] + "." + numbers[1]
+	}
+	if _, err := manifest.ParseExternal(declared); err != nil {
+		declared = largest.Soname
+	}
+	p.Line("%s is %d%% of the bundle; to leave it to the target, add --external %s", largest.Soname, largest.Size*100/total, text.ShellWord(declared))
+}
