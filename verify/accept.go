@@ -7,8 +7,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/bundle/bundle/docs"
 	"github.com/bundle/bundle/internal/base/text"
+	"github.com/bundle/bundle/internal/rules/code"
 	"github.com/bundle/bundle/manifest"
 )
 
@@ -45,7 +45,7 @@ func (r *Report) accept(f *Finding) {
 // acceptances gathers those of the options and of the subjects' records.
 func (r *run) acceptances() (all []acceptance, _ error) {
 	for _, a := range r.Accept {
-		if codes := docs.Codes(); !slices.Contains(codes, a.Code) {
+		if codes := code.Names(); !slices.Contains(codes, a.Code) {
 			hint := "`bundle explain` lists them"
 			if closest := text.Closest(a.Code, codes); closest != "" {
 				hint = "did you mean " + closest + "?"

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -14,9 +13,10 @@ import (
 
 	"github.com/bundle/bundle/docs"
 	"github.com/bundle/bundle/internal/base/testkit"
+	"github.com/bundle/bundle/internal/rules/code"
 )
 
-var update = flag.Bool("update", false, "rewrite docs/commands.md")
+var update = flag.Bool("update", false, "rewrite docs/commands.md and docs/findings.md")
 
 func readFile(t *testing.T, name string) string {
 	t.Helper()
@@ -126,13 +126,27 @@ func TestCMakeRecipeWorks(t *testing.T) {
 	w.Sh("cmake -S . -B build && cmake --build build --target bundle && tar -xf build/dist/*.tar.gz && rm -r build && app-1.0/bin/app")
 }
 
-func TestEveryCodeIsExplained(t *testing.T) {
-	var codes []string
-	for _, match := range regexp.MustCompile(`= "(.+)"`).FindAllStringSubmatch(readFile(t, "../../internal/rules/code/code.go"), -1) {
-		codes = append(codes, match[1])
+// The page's introduction is written by hand, and its entries come from the data.
+func TestFindingsReferenceIsTheData(t *testing.T) {
+	const file = "../../docs/findings.md"
+	want, _, _ := strings.Cut(readFile(t, file), "\n## ")
+	for _, topic := range code.Topics() {
+		want += "\n## " + topic.Title + "\n"
+		for _, entry := range topic.Entries {
+			want += "\n### " + entry.Code + "\n" + entry.Text + "\n"
+		}
 	}
-	slices.Sort(codes)
-	if explained := slices.Sorted(slices.Values(docs.Codes())); !slices.Equal(codes, explained) {
-		t.Errorf("the codes are\n%v\nand docs/findings.md has\n%v", codes, explained)
+	if *update {
+		if err := os.WriteFile(file, []byte(want), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if readFile(t, file) != want {
+		t.Error("docs/findings.md differs from internal/rules/code; run go test ./cmd/bundle -run Reference -update")
+	}
+	for i, entry := range docs.Findings() {
+		if docs.Codes()[i] != entry.Code || !strings.Contains(want, entry.Code+"\n"+entry.Text+"\n") {
+			t.Errorf("package docs differs from the page at %s", entry.Code)
+		}
 	}
 }

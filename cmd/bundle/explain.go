@@ -7,13 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bundle/bundle/docs"
 	"github.com/bundle/bundle/internal/base/text"
+	"github.com/bundle/bundle/internal/rules/code"
 )
 
 type explanation struct {
 	Schema  int          `json:"schema"`
-	Entries []docs.Entry `json:"entries"`
+	Entries []code.Entry `json:"entries"`
 }
 
 func (a *app) explainCommand() *cobra.Command {
@@ -23,10 +23,10 @@ func (a *app) explainCommand() *cobra.Command {
 		Example: "  bundle explain missing-library",
 		Args:    takes(0, 1, "one code"),
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-			return docs.Codes(), cobra.ShellCompDirectiveNoFileComp
+			return code.Names(), cobra.ShellCompDirectiveNoFileComp
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			entries, lines := docs.Findings(), docs.Codes()
+			entries, lines := code.Entries(), code.Names()
 			if len(args) > 0 {
 				i := slices.Index(lines, args[0])
 				if closest := text.Closest(args[0], lines); i < 0 && closest != "" {

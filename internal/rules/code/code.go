@@ -1,92 +1,59 @@
-// Package code names the kinds of finding. The names are stable, and
-// docs/findings.md explains each.
+// Package code names the kinds of finding, and explains them. The names are
+// stable. Each topic has a Go file with its constants and a YAML file with their
+// explanations, from which docs/findings.md is generated.
 package code
 
-// NotDone stands in a JSON report for the error that ended the command.
-const NotDone = "not-done"
+import (
+	"embed"
+	"fmt"
+	"slices"
+	"sync"
 
-// Finding libraries.
-const (
-	MissingLibrary     = "missing-library"
-	BadLibrary         = "bad-library"
-	UnknownLibrary     = "unknown-library"
-	AbsentLibrary      = "absent-library"
-	Prerequisite       = "prerequisite"
-	StubLibrary        = "stub-library"
-	MissingInterpreter = "missing-interpreter"
-	PrivilegedProgram  = "privileged-program"
-	OutsideTree        = "outside-tree"
-	BuildPath          = "build-path"
-	WorkingDirectory   = "working-directory"
-	LibraryPath        = "library-path"
-	LoadOrder          = "load-order"
-	ShadowedRuntime    = "shadowed-runtime"
-	DuplicateLibrary   = "duplicate-library"
+	"go.yaml.in/yaml/v3"
 )
 
-// Versions and symbols.
-const (
-	LibraryTooOld      = "library-too-old"
-	UnversionedLibrary = "unversioned-library"
-	VersionConstraint  = "version-constraint"
-	ConstraintMet      = "constraint-met"
-	UnknownVersion     = "unknown-version"
-	UndefinedSymbol    = "undefined-symbol"
-	UncheckedSymbols   = "unchecked-symbols"
-	Underlinked        = "underlinked"
-	SymbolSize         = "symbol-size"
-)
+// Entry explains one code.
+type Entry struct {
+	Code string `json:"code"`
+	Text string `json:"text"`
+}
 
-// What a file demands of the machine and the loader.
-const (
-	WrongArchitecture = "wrong-architecture"
-	ISALevel          = "isa-level"
-	PageSize          = "page-size"
-	ExecutableStack   = "executable-stack"
-	PackedRelocations = "packed-relocations"
-	NotExecutable     = "not-executable"
-)
+// Topic is a section of the manual.
+type Topic struct {
+	Title   string
+	Order   int
+	Entries []Entry
+}
 
-// macOS.
-const (
-	AssumedLibrary = "assumed-library"
-	BadSignature   = "bad-signature"
-	LostSignature  = "lost-signature"
-	DuplicatePath  = "duplicate-path"
-	MinimumOS      = "minimum-os"
-)
+//go:embed *.yaml
+var topicFiles embed.FS
 
-// Plugins.
-const (
-	BadPlugin       = "bad-plugin"
-	PluginHost      = "plugin-host"
-	UncheckedDlopen = "unchecked-dlopen"
-)
+// Topics returns the topics in the manual's order.
+var Topics = sync.OnceValue(func() []Topic {
+	files, _ := topicFiles.ReadDir(".")
+	topics := make([]Topic, len(files))
+	for i, file := range files {
+		data, _ := topicFiles.ReadFile(file.Name())
+		if err := yaml.Unmarshal(data, &topics[i]); err != nil {
+			panic(fmt.Sprint("embedded ", file.Name(), ": ", err))
+		}
+	}
+	slices.SortStableFunc(topics, func(a, b Topic) int { return a.Order - b.Order })
+	return topics
+})
 
-// Bundles and packages.
-const (
-	ModifiedFile           = "modified-file"
-	BrokenLink             = "broken-link"
-	UnsupportedCompression = "unsupported-compression"
-)
+// Entries returns the entries of all topics.
+func Entries() (entries []Entry) {
+	for _, topic := range Topics() {
+		entries = append(entries, topic.Entries...)
+	}
+	return entries
+}
 
-// Decisions made while packing.
-const (
-	UnusedPattern    = "unused-pattern"
-	LeftOut          = "left-out"
-	PreferredLibrary = "preferred-library"
-	DefaultVersion   = "default-version"
-	PathConflict     = "path-conflict"
-	UnknownLicense   = "unknown-license"
-	UnknownPackage   = "unknown-package"
-	LooseDependency  = "loose-dependency"
-)
-
-// Installed trees.
-const (
-	InstallRules = "install-rules"
-	EmbeddedPath = "embedded-path"
-	NoBuildID    = "no-build-id"
-	FileConflict = "file-conflict"
-	KeptFile     = "kept-file"
-)
+// Names lists the codes.
+func Names() (names []string) {
+	for _, entry := range Entries() {
+		names = append(names, entry.Code)
+	}
+	return names
+}

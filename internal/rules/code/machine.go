@@ -1,0 +1,11 @@
+package code
+
+// The machine.
+const (
+	WrongArchitecture = "wrong-architecture"
+	ISALevel          = "isa-level"
+	PageSize          = "page-size"
+	ExecutableStack   = "executable-stack"
+	PackedRelocations = "packed-relocations"
+	NotExecutable     = "not-executable"
+)

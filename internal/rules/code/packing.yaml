@@ -1,0 +1,33 @@
+title: Decisions while packing
+order: 70
+entries:
+  - code: unused-pattern
+    text: |-
+      A pattern matched nothing. It may be misspelled; `bundle plan` lists the sonames.
+  - code: left-out
+    text: |-
+      Something is not shipped: a driver, a stub, a plugin that could not load at its origin either, a
+      `.la` file, or a file outside the prefix in a format that cannot hold one.
+  - code: preferred-library
+    text: |-
+      The build has a library of its own, and that was taken in place of the loader's answer, which is
+      often a stale installed copy. If the build's copy is the wrong one, leave it out with `--exclude`.
+  - code: default-version
+    text: |-
+      A package gets version 0.0.0, as none was given or found in the build.
+  - code: path-conflict
+    text: |-
+      A package of the build host owns a path that ours would install, or ours would add an entry to `/usr`
+      itself. Use `--prefix /opt/NAME`.
+  - code: unknown-license
+    text: |-
+      No licence text was found for a vendored file. Check that you may ship it, and add the text under
+      `contents`.
+  - code: unknown-package
+    text: |-
+      A deb has to depend on a declared library, and no package is known to hold it. Name one with `deb:`
+      in the manifest's `external` entry.
+  - code: loose-dependency
+    text: |-
+      A constraint cannot become a package relation, because no package's version follows the library's.
+      The package depends on the library alone, and `bundle verify` enforces the rest.

@@ -1,0 +1,8 @@
+package code
+
+// Plugins.
+const (
+	BadPlugin       = "bad-plugin"
+	PluginHost      = "plugin-host"
+	UncheckedDlopen = "unchecked-dlopen"
+)
