@@ -81,7 +81,7 @@ func (j *job) runPasses(ctx context.Context) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	return j.newTree(tree.Tree, inputs, closure, record, report), nil
+	return j.newTree(tree, inputs, closure, record, report), nil
 }
 
 // A job is what every pass may consult: the request, this machine, and a place

@@ -16,7 +16,7 @@ import (
 	"github.com/bundle/bundle/relocate"
 )
 
-func plan(t *testing.T, w *testkit.Workspace, m manifest.Manifest) *relocate.Tree {
+func mustPlan(t *testing.T, w *testkit.Workspace, m manifest.Manifest) *relocate.Tree {
 	t.Helper()
 	m.Dir = w.Dir
 	tree, err := relocate.Plan(t.Context(), &m)
@@ -42,7 +42,7 @@ func built(t *testing.T) *testkit.Workspace {
 }
 
 func TestPlanIsAFileSystem(t *testing.T) {
-	tree := plan(t, built(t), manifest.Manifest{Inputs: manifest.List{"build/bin/app"}})
+	tree := mustPlan(t, built(t), manifest.Manifest{Inputs: manifest.List{"build/bin/app"}})
 	if err := fstest.TestFS(tree, "bin/app", "lib/app/libbase.so.1", "share/bundle/app.json"); err != nil {
 		t.Error(err)
 	}
@@ -51,7 +51,7 @@ func TestPlanIsAFileSystem(t *testing.T) {
 func TestFailedPlanCannotBeWritten(t *testing.T) {
 	w := built(t)
 	w.Sh("rm build/lib/libbase*")
-	tree := plan(t, w, manifest.Manifest{Inputs: manifest.List{"build"}})
+	tree := mustPlan(t, w, manifest.Manifest{Inputs: manifest.List{"build"}})
 	if err := tree.WriteDir(t.Context(), w.Path("out")); !errors.Is(err, relocate.ErrUnverified) {
 		t.Errorf("got %v", err)
 	}
@@ -59,7 +59,7 @@ func TestFailedPlanCannotBeWritten(t *testing.T) {
 
 func TestInputThatChangesAfterPlanningIsNotShipped(t *testing.T) {
 	w := built(t)
-	tree := plan(t, w, manifest.Manifest{Inputs: manifest.List{"build"}})
+	tree := mustPlan(t, w, manifest.Manifest{Inputs: manifest.List{"build"}})
 	w.Sh("mkdir out; echo >>build/lib/libmid.so.1")
 	if err := tree.WriteDir(t.Context(), w.Path("out/tree")); err == nil || !strings.Contains(err.Error(), "changed while") {
 		t.Errorf("got %v", err)
@@ -88,7 +88,7 @@ func TestRandomBuildsStillRunWhenMoved(t *testing.T) {
 				"private": {Inputs: manifest.List{"tree"}, PrivateLibs: true},
 				"picked":  {Inputs: manifest.List{"tree"}, Layout: manifest.Collect},
 			} {
-				tree := plan(t, w, m)
+				tree := mustPlan(t, w, m)
 				if err := tree.WriteDir(t.Context(), w.Path(name)); err != nil {
 					t.Fatalf("%s: %v: %v", name, err, tree.Report.Findings)
 				}

@@ -1,0 +1,60 @@
+package plan
+
+import (
+	"path"
+	"regexp"
+
+	"github.com/bundle/bundle/internal/base/vfs"
+)
+
+// File says where a node of the tree came from, and what it is for.
+type File struct {
+	Path string
+	// Source is a path of this machine. It is empty if the file is generated.
+	Source string
+	Role   Role
+	// Part names the package that holds the file. The main one has no name.
+	Part string
+	// Needs lists the libraries that a program, library or plugin asks for.
+	Needs []*Need
+}
+
+// Need is one library that a binary asks for.
+type Need struct {
+	Written string // as the binary spells it, which may be a path
+}
+
+// Role is what a file is for.
+type Role string
+
+// The roles.
+const (
+	RoleProgram Role = "program"
+	RoleLibrary Role = "library"
+	RolePlugin  Role = "plugin"
+	RoleData    Role = "data"
+	RoleConfig  Role = "config"
+	RoleDev     Role = "dev"
+	RoleDoc     Role = "doc"
+	RoleDebug   Role = "debug"
+)
+
+var (
+	docPath = regexp.MustCompile(`^(share/)?(doc|gtk-doc|info|licenses|man)/`)
+	devPath = regexp.MustCompile(`^include/|(^|/)(pkgconfig|cmake|aclocal)/|\.(a|la)$`)
+)
+
+// roleAt returns the role of a file that is no binary, by its place.
+func roleAt(name string, node *vfs.Node) Role {
+	switch {
+	case node.Config != vfs.NotConfig:
+		return RoleConfig
+	case docPath.MatchString(name):
+		return RoleDoc
+	case devPath.MatchString(name):
+		return RoleDev
+	case path.Ext(name) == ".debug":
+		return RoleDebug
+	}
+	return RoleData
+}

@@ -1,0 +1,92 @@
+// Package plan describes what is shipped. The passes of relocate build a
+// [Bundle], and the formats and the installer read it.
+package plan
+
+import (
+	"fmt"
+	"path"
+
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/manifest"
+	"github.com/bundle/bundle/verify"
+)
+
+// Bundle is a planned bundle.
+type Bundle struct {
+	Request *Request
+	// OS and Arch are spelled as in the record.
+	OS, Arch string
+	Inputs   []Input
+
+	// Tree holds what every format ships, from the prefix.
+	Tree *Tree
+	// Outside holds, from "/", what is not below the prefix. Only packages ship it.
+	Outside *vfs.Tree
+	// PackageFiles holds, from "/", the contents that are for one package format.
+	PackageFiles map[manifest.Format]*vfs.Tree
+	// Debug holds the debug files that were split off. It may be nil.
+	Debug *vfs.Tree
+
+	// Libraries holds the decision about each soname, in order of name.
+	Libraries []Decision
+	// Record is nil, and Tree empty, if a library was not found.
+	Record *manifest.Record
+	Report *verify.Report
+}
+
+// Request is the user's manifest with its defaults filled in. It is read-only.
+type Request struct {
+	manifest.Manifest
+	// Installing is set if the tree is to be installed on this host.
+	Installing bool
+	// FixedPrefix is set if the tree will be used at Prefix and nowhere else.
+	FixedPrefix bool
+}
+
+// PrivateDir holds the libraries that only this bundle is to see.
+func (r *Request) PrivateDir() string { return "lib/" + r.Name }
+
+// Input is a file or directory that was packed.
+type Input struct {
+	Path   string          `json:"path"`
+	Layout manifest.Layout `json:"layout,omitempty"` // of a directory
+}
+
+// Decision is a library's entry in the record, and what the record leaves out.
+// Symbols is filled in for platform libraries too.
+type Decision struct {
+	manifest.Library
+	// Source is the build's copy, if there is one, and Size its size.
+	Source string `json:"source,omitempty"`
+	Size   int64  `json:"size,omitempty"`
+	// Public is set for an own library that other software may link to.
+	Public bool `json:"public,omitempty"`
+	// Deb and RPM are the packages that the manifest names for a declared library.
+	Deb string `json:"deb,omitempty"`
+	RPM string `json:"rpm,omitempty"`
+}
+
+// Installed returns the files that a package of a format installs, from "/": the
+// tree at its prefix, and the contents that only packages hold.
+func (b *Bundle) Installed(format manifest.Format) (*vfs.Tree, error) {
+	root := vfs.NewTree()
+	for _, part := range []*vfs.Tree{b.Tree.Tree, b.Outside, b.PackageFiles[format]} {
+		if part == nil {
+			continue
+		}
+		for name, node := range part.All() {
+			if part == b.Tree.Tree {
+				name = vfs.Name(path.Join(b.Request.Prefix, name))
+			}
+			switch earlier := root.Get(name); {
+			case earlier != nil && (!earlier.Mode.IsDir() || !node.Mode.IsDir()):
+				return nil, fmt.Errorf("two files of the %s want to be /%s", format, name)
+			case earlier == nil || node.Listed:
+				if err := root.Put(name, node); err != nil {
+					return nil, err
+				}
+			}
+		}
+	}
+	return root, nil
+}
