@@ -42,6 +42,7 @@ type Loaded struct {
 	Path   string  // as it was opened
 	Real   string  // without links; @loader_path is its directory
 	Parent *Loaded // the first to ask for it
+	Via    Via     // how it was first found
 	// Needs has an entry for each of Dylibs, or one for libSystem if there are none.
 	Needs []Need
 
@@ -102,7 +103,7 @@ func (s *System) Load(name string, image *Image) (*Process, error) {
 		System: s, Arch: image.Arch, Release: s.releaseFor(image.Slice),
 		byName: map[string]*Loaded{}, byImage: map[*Image]*Loaded{},
 	}
-	main := p.admit(nil, name, image)
+	main := p.admit(nil, &Search{Path: name, Via: ViaPath, image: image})
 	p.restricted = p.isHardenedWithout("com.apple.security.cs.allow-dyld-environment-variables")
 	p.validates = p.isHardenedWithout("com.apple.security.cs.disable-library-validation")
 	p.loadNeeds(main, nil)
@@ -153,7 +154,7 @@ func (p *Process) require(r request, dylib machofile.Dylib) Need {
 	need := Need{Dylib: dylib, Search: p.find(r)}
 	switch found := &need.Search; {
 	case found.image != nil:
-		need.Provider = p.admit(r.stack.image, found.Path, found.image)
+		need.Provider = p.admit(r.stack.image, found)
 	case found.library != nil:
 		need.Library = p.admitLibrary(found.library)
 	}
@@ -161,11 +162,12 @@ func (p *Process) require(r request, dylib machofile.Dylib) Need {
 }
 
 // admit loads an image, unless it is loaded already under any name.
-func (p *Process) admit(by *Loaded, name string, image *Image) *Loaded {
+func (p *Process) admit(by *Loaded, found *Search) *Loaded {
+	name, image := found.Path, found.image
 	if l := p.byImage[image]; l != nil {
 		return l
 	}
-	l := &Loaded{Image: image, Path: name, Real: cmp.Or(p.System.Root.Real(name), name), Parent: by, scope: p}
+	l := &Loaded{Image: image, Path: name, Real: cmp.Or(p.System.Root.Real(name), name), Parent: by, Via: found.Via, scope: p}
 	p.Images, p.byImage[image] = append(p.Images, l), l
 	for _, alias := range []string{l.Real, l.ID.Path} {
 		if alias != "" && p.byName[alias] == nil {

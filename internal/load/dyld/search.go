@@ -71,6 +71,27 @@ func (p *Process) find(r request) Search {
 	if l := p.byName[r.name]; l != nil && (path.IsAbs(r.name) || strings.HasPrefix(r.name, "@rpath/")) {
 		return Search{Path: l.Path, Via: ViaLoaded, image: l.Image}
 	}
+	return p.search(r)
+}
+
+// Find searches for a name on behalf of an image, as if nothing of that name
+// were loaded yet.
+func (p *Process) Find(by *Loaded, name string) Search {
+	scratch := *p
+	scratch.searched = 0
+	return scratch.search(request{stack: by.stack, name: name})
+}
+
+// WithoutLibraryPath returns the process as it would search without
+// DYLD_LIBRARY_PATH and DYLD_FRAMEWORK_PATH.
+func (p *Process) WithoutLibraryPath() *Process {
+	plain, system := *p, *p.System
+	system.LibraryPath, system.FrameworkPath = nil, nil
+	plain.System = &system
+	return &plain
+}
+
+func (p *Process) search(r request) Search {
 	s := &searcher{request: r, process: p}
 	s.search()
 	if redirect := p.System.Redirect; redirect != nil {

@@ -42,9 +42,34 @@ type Loaded struct {
 	Parent *Loaded
 	Needs  []Need
 	Via    Via // how it was first found
+	// RPath and RunPath are the object's own, with the system's AddedPaths.
+	RPath, RunPath []string
 
 	origin  string
 	visited bool
+}
+
+// SearchPath returns the RUNPATH if there is one, and else the RPATH.
+func (l *Loaded) SearchPath() []string {
+	if l.RunPath != nil {
+		return l.RunPath
+	}
+	return l.RPath
+}
+
+func (s *System) newLoaded(object *Object, file string) *Loaded {
+	l := &Loaded{Object: object, Path: file, Real: s.Root.Real(file), RPath: object.RPath, RunPath: object.RunPath}
+	added := s.AddedPaths[l.Real]
+	list := &l.RunPath
+	if l.RunPath == nil && (l.RPath != nil || added.AsRPath) {
+		list = &l.RPath
+	}
+	for _, dir := range added.Dirs {
+		if !slices.Contains(*list, dir) {
+			*list = append(slices.Clip(*list), dir)
+		}
+	}
+	return l
 }
 
 // Need is one library that an object asks for, and what became of that.
@@ -91,7 +116,8 @@ func (p *Process) belongsWithMusl() bool {
 }
 
 func (s *System) load(name string, object *Object, secure bool, libc Libc) *Process {
-	main := &Loaded{Object: object, Path: name, Real: s.Root.Real(name), origin: path.Dir(name)}
+	main := s.newLoaded(object, name)
+	main.origin = path.Dir(name)
 	p := &Process{System: s, Secure: secure, byName: map[string]*Loaded{}, byObject: map[*Object]*Loaded{}, inScope: map[*Loaded]bool{}}
 	p.start(main, libc)
 	p.register(main)
@@ -107,7 +133,7 @@ func (s *System) load(name string, object *Object, secure bool, libc Libc) *Proc
 	for _, name := range preload {
 		p.require(main, name, true)
 	}
-	main.Needs = nil // a preload is the environment's wish, not the program's
+	main.Needs = nil // a preload is no need of the program
 	p.loadNeeds(main)
 	if object.Kind == elffile.Library {
 		p.addLibc(main)
@@ -231,10 +257,8 @@ func (p *Process) admit(by *Loaded, name string, found *Search) *Loaded {
 	l := p.byObject[found.object]
 	if l == nil {
 		origin, _ := path.Split(found.Path)
-		l = &Loaded{
-			Object: found.object, Path: found.Path, Real: p.System.Root.Real(found.Path),
-			Parent: by, Via: found.Via, origin: strings.TrimSuffix(origin, "/"),
-		}
+		l = p.System.newLoaded(found.object, found.Path)
+		l.Parent, l.Via, l.origin = by, found.Via, strings.TrimSuffix(origin, "/")
 		p.register(l)
 	}
 	if p.Libc == Glibc {

@@ -29,6 +29,10 @@ type System struct {
 	// WorkDir is where relative paths start. If it is empty they lead nowhere.
 	WorkDir string
 
+	// AddedPaths holds directories that files search as if they were written at the
+	// end of their own search paths. The keys are the files' paths without links.
+	AddedPaths map[string]AddedPath
+
 	// Installed, if set, reports whether a file without links comes with a
 	// package, after whose installation ldconfig runs.
 	Installed func(real string) bool
@@ -40,6 +44,13 @@ type System struct {
 	setups   parallel.Memo[setupKey, *Setup]
 	confOnce sync.Once
 	confDirs []string
+}
+
+// AddedPath extends the search path of one file.
+type AddedPath struct {
+	Dirs []string
+	// AsRPath makes it an RPATH for a file that has no search path of its own.
+	AsRPath bool
 }
 
 // Machine is what the loader learns from the processor and the kernel. Zero

@@ -1,0 +1,129 @@
+package load
+
+import (
+	"slices"
+
+	"github.com/bundle/bundle/internal/load/ldso"
+	"github.com/bundle/bundle/internal/object/elffile"
+)
+
+// Linux is the Loader of glibc and musl.
+type Linux struct{ System *ldso.System }
+
+// Images implements [Loader].
+func (l Linux) Images(file string) ([]Image, error) {
+	entry, err := l.System.Root.Resolve(file)
+	if err != nil {
+		return nil, err
+	}
+	object, err := l.System.Object(entry)
+	if err != nil {
+		return nil, err
+	}
+	if !object.IsDynamic() || object.Symbols == nil {
+		return nil, errNotDynamic
+	}
+	return []Image{{ELF: object}}, nil
+}
+
+// Load implements [Loader].
+func (l Linux) Load(file string, image Image, privileged bool) (*Process, error) {
+	return fromELF(l.System.Load(file, image.ELF, privileged), nil), nil
+}
+
+var elfRoutes = map[ldso.Via]Route{
+	ldso.ViaLoaded:      AlreadyLoaded,
+	ldso.ViaRPath:       BySearchPath,
+	ldso.ViaRunPath:     BySearchPath,
+	ldso.ViaLibraryPath: ByEnvironment,
+	ldso.ViaCache:       BySystem,
+	ldso.ViaDefault:     BySystem,
+	ldso.ViaRedirect:    ByRedirect,
+}
+
+// fromELF builds the graph of a process, whose first objects have nodes already.
+func fromELF(process *ldso.Process, known []*Object) *Process {
+	p := &Process{Objects: slices.Clone(known), Base: len(known), ELF: process}
+	p.model = elfModel{p}
+	for _, l := range process.Scope[p.Base:] {
+		p.Objects = append(p.Objects, &Object{
+			Image: Image{ELF: l.Object}, Path: l.Path, Real: l.Real, Index: len(p.Objects), Route: elfRoutes[l.Via], ELF: l,
+		})
+	}
+	nodes := make(map[*ldso.Loaded]*Object, len(p.Objects))
+	for _, o := range p.Objects {
+		nodes[o.ELF] = o
+	}
+	edges := func(needs []ldso.Need) []Need {
+		converted := make([]Need, len(needs))
+		for i := range needs {
+			converted[i] = elfNeed(&needs[i], nodes[needs[i].Provider])
+		}
+		return converted
+	}
+	for _, o := range p.Added() {
+		o.Parent, o.Needs = nodes[o.ELF.Parent], edges(o.ELF.Needs)
+	}
+	p.Opened = edges(process.Opened)
+	return p
+}
+
+func elfNeed(n *ldso.Need, provider *Object) Need {
+	need := Need{Name: n.Name, Provider: provider, Optional: n.Optional, Route: elfRoutes[n.Via], Entry: n.Last().Entry, ELF: n}
+	if n.Fatal != nil {
+		need.Unusable = &Unusable{Path: n.Fatal.Path, Reason: n.Fatal.Reason}
+	}
+	return need
+}
+
+// OpenByName is Dlopen for a name that by searches for. It returns the process
+// afterwards, and the need that stands for the call. It is for ELF only.
+func (p *Process) OpenByName(by *Object, name string) (*Process, *Need) {
+	n := &ldso.Need{Name: name, Search: p.ELF.Find(by.ELF, name)}
+	if n.Path == "" {
+		return p, new(elfNeed(n, nil))
+	}
+	opened := fromELF(p.ELF.Dlopen(by.ELF, n.Path), p.Objects)
+	n.Provider = opened.ELF.Opened[0].Provider
+	return opened, new(elfNeed(n, opened.Opened[0].Provider))
+}
+
+// ObjectOf returns the node of an object of the ELF model, or nil.
+func (p *Process) ObjectOf(l *ldso.Loaded) *Object {
+	return p.first(func(o *Object) bool { return o.ELF == l })
+}
+
+// ELFImport converts an import of an ELF file.
+func ELFImport(imp elffile.Import) Import {
+	return Import{Name: imp.Name, Version: imp.Version, Library: imp.VersionFile, Lazy: imp.Lazy, ELF: imp}
+}
+
+type elfModel struct{ p *Process }
+
+func (m elfModel) Dlopen(by *Object, files ...string) (*Process, error) {
+	return fromELF(m.p.ELF.Dlopen(by.ELF, files...), m.p.Objects), nil
+}
+
+func (m elfModel) Find(by *Object, name string) string { return m.p.ELF.Find(by.ELF, name).Path }
+
+func (m elfModel) FindWithoutEnvironment(by *Object, name string) string {
+	return m.p.ELF.WithoutLibraryPath().Find(by.ELF, name).Path
+}
+
+func (m elfModel) Bind(o *Object) Binding {
+	binding := Binding{ELF: m.p.ELF.Bind(o.ELF)}
+	for _, imp := range binding.ELF.Unresolved {
+		binding.Unresolved = append(binding.Unresolved, ELFImport(imp))
+	}
+	return binding
+}
+
+func (m elfModel) Defines(o *Object, imp Import) bool { return o.ELF.Satisfies(m.p.ELF.Libc, imp.ELF) }
+
+func (m elfModel) Searched(by *Object, need *Need, label func(*Object) string) []string {
+	return need.ELF.Describe(by.ELF, func(l *ldso.Loaded) string { return label(m.p.ObjectOf(l)) })
+}
+
+func (m elfModel) FoundAt(by *Object, need *Need, label func(*Object) string) string {
+	return need.ELF.Last().Describe(by.ELF, func(l *ldso.Loaded) string { return label(m.p.ObjectOf(l)) })
+}

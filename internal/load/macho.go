@@ -1,0 +1,141 @@
+package load
+
+import (
+	"slices"
+
+	"github.com/bundle/bundle/internal/load/dyld"
+)
+
+// MacOS is the Loader of dyld.
+type MacOS struct{ System *dyld.System }
+
+// Images implements [Loader].
+func (l MacOS) Images(file string) ([]Image, error) {
+	entry, err := l.System.Root.Resolve(file)
+	if err != nil {
+		return nil, err
+	}
+	object, err := l.System.Store.Get(l.System.Root, entry)
+	if err != nil {
+		return nil, err
+	}
+	if !object.IsDynamic() {
+		return nil, errNotDynamic
+	}
+	return SlicesOf(object), nil
+}
+
+// Load implements [Loader].
+func (l MacOS) Load(file string, image Image, _ bool) (*Process, error) {
+	process, err := l.System.Load(file, image.MachO)
+	if err != nil {
+		return nil, err
+	}
+	return fromMachO(process, nil, nil), nil
+}
+
+var machoRoutes = map[dyld.Via]Route{
+	dyld.ViaLoaded:        AlreadyLoaded,
+	dyld.ViaRPath:         BySearchPath,
+	dyld.ViaLibraryPath:   ByEnvironment,
+	dyld.ViaFrameworkPath: ByEnvironment,
+	dyld.ViaFallback:      BySystem,
+	dyld.ViaRedirect:      ByRedirect,
+}
+
+// fromMachO builds the graph of a process, whose first images have nodes already.
+func fromMachO(process *dyld.Process, known []*Object, opened []dyld.Need) *Process {
+	p := &Process{Objects: slices.Clone(known), Base: len(known), MachO: process}
+	p.model = machoModel{p}
+	for _, l := range process.Images[p.Base:] {
+		p.Objects = append(p.Objects, &Object{
+			Image: Image{MachO: l.Image}, Path: l.Path, Real: l.Real, Index: len(p.Objects), Route: machoRoutes[l.Via], MachO: l,
+		})
+	}
+	nodes := make(map[*dyld.Loaded]*Object, len(p.Objects))
+	for _, o := range p.Objects {
+		nodes[o.MachO] = o
+	}
+	edges := func(needs []dyld.Need) []Need {
+		converted := make([]Need, len(needs))
+		for i := range needs {
+			converted[i] = machoNeed(&needs[i], nodes[needs[i].Provider])
+		}
+		return converted
+	}
+	for _, o := range p.Added() {
+		o.Parent, o.Needs = nodes[o.MachO.Parent], edges(o.MachO.Needs)
+	}
+	p.Opened = edges(opened)
+	return p
+}
+
+func machoNeed(n *dyld.Need, provider *Object) Need {
+	search := &n.Search
+	need := Need{Name: n.Path, Provider: provider, InSharedCache: n.Library != nil, Optional: n.Weak, Route: machoRoutes[search.Via], MachO: n}
+	if len(search.Steps) > 0 && need.Route != ByPath {
+		need.Entry = search.Steps[len(search.Steps)-1].Entry
+	}
+	for _, skipped := range search.Skipped {
+		if !need.Found() && (need.Unusable == nil || need.Unusable.Err == nil) {
+			need.Unusable = new(Unusable(skipped))
+		}
+	}
+	return need
+}
+
+type machoModel struct{ p *Process }
+
+func (m machoModel) Dlopen(by *Object, files ...string) (_ *Process, err error) {
+	process, opened := m.p.MachO, make([]dyld.Need, len(files))
+	for i, file := range files {
+		if process, opened[i], err = process.Dlopen(by.MachO, file); err != nil {
+			return nil, err
+		}
+	}
+	return fromMachO(process, m.p.Objects, opened), nil
+}
+
+func (m machoModel) Find(by *Object, name string) string { return m.p.MachO.Find(by.MachO, name).Path }
+
+func (m machoModel) FindWithoutEnvironment(by *Object, name string) string {
+	return m.p.MachO.WithoutLibraryPath().Find(by.MachO, name).Path
+}
+
+func (m machoModel) Bind(o *Object) Binding {
+	binding := m.p.MachO.Bind(o.MachO)
+	return Binding{Unresolved: machoImports(binding.Unresolved), Unchecked: machoImports(binding.Unchecked), FromHost: machoImports(binding.FromHost)}
+}
+
+func machoImports(unbound []dyld.Unbound) (imports []Import) {
+	for _, u := range unbound {
+		imp := Import{Name: u.Name, Lazy: u.Lazy}
+		if u.From != nil {
+			imp.Library = u.From.Path
+		}
+		imports = append(imports, imp)
+	}
+	return imports
+}
+
+func (m machoModel) Defines(o *Object, imp Import) bool {
+	_, exported := o.MachO.Export(imp.Name)
+	return exported
+}
+
+func (m machoModel) Searched(by *Object, need *Need, label func(*Object) string) []string {
+	return need.MachO.Search.Describe(by.MachO, func(l *dyld.Loaded) string { return label(m.p.Holds(Image{MachO: l.Image})) })
+}
+
+func (m machoModel) FoundAt(by *Object, need *Need, label func(*Object) string) string {
+	switch n := need.MachO; {
+	case n.Library != nil && n.Library.Assumed:
+		return "assumed"
+	case n.Library != nil:
+		return "SDK"
+	case need.Route == BySearchPath:
+		return m.Searched(by, need, label)[len(n.Search.Steps)-1]
+	default:
+		return string(n.Search.Via)
+	}
+}
