@@ -44,7 +44,7 @@ func TestImportsPointDown(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		if entry.Name() == "testdata" || entry.Name() == ".git" {
+		if entry.IsDir() && (entry.Name() == "testdata" || entry.Name() == ".git") {
 			return fs.SkipDir
 		}
 		if path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go") || path.Dir(name) == "docs" {

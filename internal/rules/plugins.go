@@ -48,4 +48,4 @@ func IsPlugin(file string) bool {
 }
 
 // Plugins returns the plugin rules.
-var Plugins = sync.OnceValue(func() []PluginRule { return mustDecode[[]PluginRule](pluginsYAML) })
+var Plugins = sync.OnceValue(func() []PluginRule { return MustDecode[[]PluginRule](pluginsYAML) })

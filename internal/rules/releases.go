@@ -11,7 +11,7 @@ import (
 //go:embed releases.yaml
 var releasesYAML []byte
 
-var releases = sync.OnceValue(func() map[string]string { return mustDecode[map[string]string](releasesYAML) })
+var releases = sync.OnceValue(func() map[string]string { return MustDecode[map[string]string](releasesYAML) })
 
 // Release returns the first release of glibc or GCC whose libraries define a
 // version node, such as "12" for GLIBCXX_3.4.30, or "" if that is not known.

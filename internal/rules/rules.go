@@ -43,12 +43,13 @@ type Rule struct {
 //go:embed libraries.yaml
 var librariesYAML []byte
 
-var libraries = sync.OnceValue(func() []Rule { return mustDecode[[]Rule](librariesYAML) })
+var libraries = sync.OnceValue(func() []Rule { return MustDecode[[]Rule](librariesYAML) })
 
-func mustDecode[T []Rule | []PluginRule | map[string]string](data []byte) T {
+// MustDecode reads YAML that is embedded in the program.
+func MustDecode[T any](data []byte) T {
 	var value T
 	if err := yaml.Unmarshal(data, &value); err != nil {
-		panic(fmt.Sprint("embedded rules: ", err))
+		panic(fmt.Sprint("embedded data: ", err))
 	}
 	return value
 }

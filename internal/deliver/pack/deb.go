@@ -89,12 +89,7 @@ func (w debDialect) fromDpkg(d relocate.Decision) []string {
 	if !w.isFromDpkg(d) {
 		return nil
 	}
-	var uses []origin.Use
-	for _, symbol := range d.Symbols {
-		name, version, _ := strings.Cut(symbol, "@")
-		uses = append(uses, origin.Use{Name: name, Version: version})
-	}
-	return w.database.DebDependsOf(uses, []origin.Library{{Soname: d.Soname, Path: d.Source}})[d.Soname]
+	return w.database.DebDepends(w.owners[d.Source], d.Soname, d.Symbols)
 }
 
 // follows reports whether a package's version is the library's. Only the build's

@@ -1,8 +1,9 @@
 package sbom
 
 import (
-	"net/url"
 	"strings"
+
+	"github.com/package-url/packageurl-go"
 
 	"github.com/bundle/bundle/internal/host/origin"
 	"github.com/bundle/bundle/manifest"
@@ -11,33 +12,26 @@ import (
 // packageURL returns a package's purl, or "". A record does not name the
 // distribution, so the namespace is what the version's suffix tells.
 func packageURL(from *manifest.Origin) string {
-	var kind, qualifiers string
-	version := from.Version
+	url := packageurl.PackageURL{Name: from.Package, Version: from.Version}
 	switch origin.Manager(from.Manager) {
 	case origin.Dpkg:
-		if kind = "deb/debian"; strings.Contains(version, "ubuntu") {
-			kind = "deb/ubuntu"
+		url.Type, url.Namespace = packageurl.TypeDebian, "debian"
+		if strings.Contains(from.Version, "ubuntu") {
+			url.Namespace = "ubuntu"
 		}
 	case origin.RPM:
-		if kind = "rpm"; strings.Contains(version, ".fc") {
-			kind = "rpm/fedora"
+		url.Type = packageurl.TypeRPM
+		if strings.Contains(from.Version, ".fc") {
+			url.Namespace = "fedora"
 		}
-		if epoch, rest, found := strings.Cut(version, ":"); found {
-			version, qualifiers = rest, "?epoch="+escape(epoch)
+		if epoch, rest, found := strings.Cut(from.Version, ":"); found {
+			url.Version, url.Qualifiers = rest, packageurl.Qualifiers{{Key: "epoch", Value: epoch}}
 		}
 	case origin.Conda:
-		kind = "conda"
+		url.Type = packageurl.TypeConda
 	}
-	if kind == "" || from.Package == "" {
+	if url.Type == "" || url.Name == "" {
 		return ""
 	}
-	if version != "" {
-		version = "@" + escape(version)
-	}
-	return "pkg:" + kind + "/" + escape(from.Package) + version + qualifiers
-}
-
-// escape encodes all but letters, digits and . - _ ~ :
-func escape(text string) string {
-	return strings.NewReplacer("+", "%20", "%3A", ":").Replace(url.QueryEscape(text))
+	return url.String()
 }

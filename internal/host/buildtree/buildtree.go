@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/bundle/bundle/internal/base/vfs"
@@ -90,35 +89,37 @@ func Unwrap(root *vfs.Root, file string) string {
 	return file
 }
 
+// Setting returns a variable of CMake's cache or of config.status, or "".
+func Setting(root *vfs.Root, top string, system System, name string) string {
+	pattern := `(?m)^` + name + `:\w+=(.*?)\r?$`
+	if system == Autotools {
+		pattern = `(?m)^S\["` + name + `"\]="(.*)"\r?$`
+	}
+	data, _ := root.ReadFile(path.Join(top, string(system)), maxFileSize)
+	if match := regexp.MustCompile(pattern).FindSubmatch(data); match != nil {
+		return string(match[1])
+	}
+	return ""
+}
+
 // Project returns the name and version that a build was configured with. Either
 // may be empty.
 func Project(root *vfs.Root, top string) (name, version string) {
-	read := func(file string) []byte {
-		data, _ := root.ReadFile(path.Join(top, file), maxFileSize)
-		return data
-	}
-	find := func(data []byte, pattern string) string {
-		if match := regexp.MustCompile(`(?m)^` + pattern + `\r?$`).FindSubmatch(data); match != nil {
-			return string(match[1])
-		}
-		return ""
-	}
 	switch At(root, top) {
 	case CMake:
-		cache := read(string(CMake))
-		return find(cache, `CMAKE_PROJECT_NAME:\w+=(.*?)`), find(cache, `CMAKE_PROJECT_VERSION:\w+=(.*?)`)
+		return Setting(root, top, CMake, "CMAKE_PROJECT_NAME"), Setting(root, top, CMake, "CMAKE_PROJECT_VERSION")
+	case Autotools:
+		return Setting(root, top, Autotools, "PACKAGE_TARNAME"), Setting(root, top, Autotools, "PACKAGE_VERSION")
 	case Meson:
 		var project struct {
 			Name    string `json:"descriptive_name"`
 			Version string
 		}
-		if json.Unmarshal(read("meson-info/intro-projectinfo.json"), &project) == nil && !slices.Contains([]string{"undefined", ""}, project.Version) {
+		data, _ := root.ReadFile(path.Join(top, "meson-info/intro-projectinfo.json"), maxFileSize)
+		if json.Unmarshal(data, &project) == nil && project.Version != "undefined" {
 			version = project.Version
 		}
 		return project.Name, version
-	case Autotools:
-		status := read(string(Autotools))
-		return find(status, `S\["PACKAGE_TARNAME"\]="(.*)"`), find(status, `S\["PACKAGE_VERSION"\]="(.*)"`)
 	}
 	return "", ""
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/bundle/bundle/internal/base/vfs"
 	"github.com/bundle/bundle/internal/host/buildtree"
 	"github.com/bundle/bundle/internal/host/tool"
+	"github.com/bundle/bundle/internal/rules"
 )
 
 const (
@@ -181,7 +182,7 @@ func isDir(name string) bool {
 
 // looksLikePrefix is not misled by /lib/systemd or /usr/lib/udev.
 func looksLikePrefix(dir string) bool {
-	for _, name := range []string{"lib", "lib64"} {
+	for _, name := range rules.LibNames {
 		entries, _ := os.ReadDir(path.Join(dir, name))
 		if slices.ContainsFunc(entries, func(e os.DirEntry) bool { return strings.HasPrefix(e.Name(), "lib") }) {
 			return true
@@ -191,17 +192,11 @@ func looksLikePrefix(dir string) bool {
 }
 
 func (s *Step) configuredPrefix() string {
-	find := func(pattern string) string {
-		if match := regexp.MustCompile(`(?m)^` + pattern + `\r?$`).FindSubmatch(s.read(s.Top, string(s.system))); match != nil {
-			return string(match[1])
-		}
-		return ""
-	}
 	switch s.system {
 	case buildtree.CMake:
-		return find(`CMAKE_INSTALL_PREFIX:\w+=(.*?)`)
+		return buildtree.Setting(s.root, s.Top, s.system, "CMAKE_INSTALL_PREFIX")
 	case buildtree.Autotools:
-		return find(`S\["prefix"\]="(.*)"`)
+		return buildtree.Setting(s.root, s.Top, s.system, "prefix")
 	case buildtree.Meson:
 		var options []struct{ Name, Value string }
 		// Values of other types are an error, and do not keep the rest from being read.

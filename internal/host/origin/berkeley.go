@@ -3,6 +3,7 @@ package origin
 // Up to RHEL 8, rpm kept its headers in a Berkeley DB hash table. A hash page
 // holds keys and values in turn, packed from its end; a long value lies in a
 // chain of overflow pages. To see every value, the hashing can be ignored.
+// go-rpmdb opens only paths of the host, and so not the database in an image.
 
 import (
 	"encoding/binary"

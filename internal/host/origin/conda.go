@@ -46,13 +46,13 @@ func (d *Database) searchConda(s *search) {
 }
 
 func (d *Database) searchCondaPrefix(s *search, prefix string) {
-	var data []byte
 	for _, entry := range d.root.ReadDir(path.Join(prefix, condaMeta)) {
 		name := path.Join(prefix, condaMeta, entry.Name())
 		if s.done() || path.Ext(name) != ".json" {
 			continue
 		}
-		if data = d.readInto(data, name); !mayList(data, s.baseNames) {
+		data := d.read(name)
+		if !mayList(data, s.baseNames) {
 			continue
 		}
 		record, err := d.condaRecords.Get(name, func() (*condaRecord, error) { return d.parseCondaRecord(data, prefix) })

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/bundle/bundle/internal/base/stanza"
 )
 
 const commonLicenses = "common-licenses"
@@ -75,34 +77,14 @@ func copyrightExpression(copyright []byte) string {
 		return ""
 	}
 	var terms []string
-	seen := map[string]bool{}
-	var license []byte
-	applies, inFiles := hasHeader, false // the header's licence is the whole work's
-	endParagraph := func() {
-		if applies && len(license) > 0 && !seen[string(license)] {
-			seen[string(license)] = true
-			terms = append(terms, conjuncts(string(license))...)
+	isHeader := hasHeader // its licence is the whole work's
+	for fields := range stanza.All(copyright) {
+		if isHeader || slices.ContainsFunc(strings.Fields(fields.Field("Files")), isUpstream) {
+			terms = append(terms, conjuncts(fields.FirstLine("License"))...)
 		}
-		license, applies = nil, false
+		isHeader = false
 	}
-	for line := range bytes.Lines(bytes.TrimSpace(copyright)) {
-		value := line
-		if line[0] != ' ' && line[0] != '\t' {
-			var key []byte
-			key, value, _ = bytes.Cut(line, []byte(":"))
-			if inFiles = bytes.EqualFold(key, []byte("Files")); bytes.EqualFold(key, []byte("License")) {
-				license = bytes.TrimSpace(value)
-			}
-		}
-		if inFiles && !applies {
-			applies = slices.ContainsFunc(bytes.Fields(value), isUpstream)
-		}
-		if len(bytes.TrimSpace(line)) == 0 {
-			endParagraph()
-		}
-	}
-	endParagraph()
 	return conjunction(terms)
 }
 
-func isUpstream(pattern []byte) bool { return !bytes.HasPrefix(pattern, []byte("debian/")) }
+func isUpstream(pattern string) bool { return !strings.HasPrefix(pattern, "debian/") }

@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/bundle/bundle/internal/base/stanza"
 )
 
 const dpkgDir = "var/lib/dpkg"
@@ -20,8 +22,8 @@ type diversion struct{ to, except string }
 
 func (d *Database) readDpkgStatus() *dpkgStatus {
 	status := &dpkgStatus{diversions: map[string]diversion{}}
-	for stanza := range bytes.SplitSeq(d.read(d.system(dpkgDir, "status")), []byte("\n\n")) {
-		if pkg := parseStanza(stanza); pkg != nil {
+	for fields := range stanza.All(d.read(d.system(dpkgDir, "status"))) {
+		if pkg := parseStanza(fields); pkg != nil {
 			pkg.license = func() License { return d.debLicense(pkg.Name) }
 			status.packages = append(status.packages, pkg)
 		}
@@ -35,32 +37,14 @@ func (d *Database) readDpkgStatus() *dpkgStatus {
 }
 
 // parseStanza returns nil for a package without files on the disk.
-func parseStanza(stanza []byte) *Package {
-	pkg := &Package{Manager: Dpkg}
-	var installed, multiArch bool
-	for line := range bytes.Lines(stanza) {
-		if line[0] == ' ' {
-			continue
-		}
-		key, value, _ := bytes.Cut(line, []byte(":"))
-		switch value = bytes.TrimSpace(value); string(key) {
-		case "Package":
-			pkg.Name = string(value)
-		case "Status":
-			installed = !bytes.HasSuffix(value, []byte("not-installed"))
-		case "Architecture":
-			pkg.Arch = string(value)
-		case "Multi-Arch":
-			multiArch = string(value) == "same"
-		case "Version":
-			pkg.Version = string(value)
-		}
-	}
+func parseStanza(fields stanza.Stanza) *Package {
+	pkg := &Package{Manager: Dpkg, Name: fields.Field("Package"), Version: fields.Field("Version"), Arch: fields.Field("Architecture")}
 	pkg.Upstream, pkg.controlName = debUpstream(pkg.Version), pkg.Name
-	if multiArch {
+	if fields.Field("Multi-Arch") == "same" {
 		pkg.controlName += ":" + pkg.Arch
 	}
-	if !installed || !isFileName(pkg.Name) || !isFileName(pkg.controlName) {
+	status := fields.Field("Status")
+	if status == "" || strings.HasSuffix(status, "not-installed") || !isFileName(pkg.Name) || !isFileName(pkg.controlName) {
 		return nil
 	}
 	return pkg
@@ -84,10 +68,8 @@ func (d *Database) searchDpkg(s *search) {
 			s.baseNames[path.Base(from)] = true
 		}
 	}
-	var list []byte
 	for _, pkg := range likeliestFirst(status.packages, s.baseNames) {
-		list = d.readInto(list, d.controlFile(pkg, "list"))
-		for line := range bytes.SplitSeq(list, []byte("\n")) {
+		for line := range bytes.SplitSeq(d.read(d.controlFile(pkg, "list")), []byte("\n")) {
 			if !s.baseNames[string(line[bytes.LastIndexByte(line, '/')+1:])] {
 				continue
 			}
@@ -101,26 +83,6 @@ func (d *Database) searchDpkg(s *search) {
 			return
 		}
 	}
-}
-
-// readInto is read with a buffer that is used again, as the lists of a system
-// add up to many megabytes.
-func (d *Database) readInto(buffer []byte, name string) []byte {
-	entry, err := d.root.Resolve(name)
-	if err != nil || entry.Info.Size() > maxFileSize {
-		return buffer[:0]
-	}
-	file, err := d.root.Open(entry)
-	if err != nil {
-		return buffer[:0]
-	}
-	defer file.Close()
-	size := int(entry.Info.Size())
-	buffer = slices.Grow(buffer[:0], size)[:size]
-	if n, _ := file.ReadAt(buffer, 0); n < size {
-		return buffer[:0]
-	}
-	return buffer
 }
 
 // likeliestFirst orders packages so that a search for libraries ends early:

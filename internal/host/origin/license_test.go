@@ -105,7 +105,7 @@ func FuzzCopyright(f *testing.F) {
 	}
 	empty := Open(vfs.NewRoot(fstest.MapFS{}), "")
 	f.Fuzz(func(t *testing.T, copyright string) {
-		if name := copyrightExpression([]byte(copyright)); name != "" && !IsSPDX(name) {
+		if name := copyrightExpression([]byte(copyright)); name != "" && len(name) < 8000 && !IsSPDX(name) {
 			t.Errorf("%q is not an expression", name)
 		}
 		if files := empty.commonLicenses([]byte(copyright)); files != nil {

@@ -10,15 +10,13 @@ import (
 	"strings"
 
 	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/rules"
 )
 
-var (
-	objectDirs     = []string{"bin", "sbin", "lib", "lib32", "lib64", "libexec"}
-	sharedPrefixes = []string{
-		"/", "/usr", "/usr/local", "/opt", "/opt/local", "/opt/homebrew", "/srv", "/mnt", "/tmp", "/var", "/var/tmp",
-		"/root", "/home", "/home/*", "/Users/*", "/home/linuxbrew/.linuxbrew",
-	}
-)
+var sharedPrefixes = []string{
+	"/", "/usr", "/usr/local", "/opt", "/opt/local", "/opt/homebrew", "/srv", "/mnt", "/tmp", "/var", "/var/tmp",
+	"/root", "/home", "/home/*", "/Users/*", "/home/linuxbrew/.linuxbrew",
+}
 
 func (d *Database) licensesNear(file string) []string {
 	file = d.root.Real(file)
@@ -27,8 +25,8 @@ func (d *Database) licensesNear(file string) []string {
 	}
 	dir, name := path.Dir(file), stem(path.Base(file))
 	prefix, below := splitPrefix(dir)
-	// In /usr/lib/foo a text is foo's, but not in /usr/lib or its multiarch twin.
-	isPrivate := below != "" && !strings.Contains(path.Base(below), "-linux-")
+	// In /usr/lib/foo a text is foo's, but not in /usr/lib or its multiarch directory.
+	isPrivate := below != "" && !rules.IsMultiarch(path.Base(below))
 	isOwn := d.isOwnPrefix(prefix, name)
 
 	if names := d.licensesIn(dir); names != nil && (isOwn || isPrivate) {
@@ -57,7 +55,7 @@ func libraryName(file string) string {
 // splitPrefix returns what lies above and below the last lib or bin of a path.
 func splitPrefix(dir string) (prefix, below string) {
 	for at := dir; at != "/"; at = path.Dir(at) {
-		if slices.Contains(objectDirs, path.Base(at)) {
+		if slices.Contains(rules.BinaryDirs, path.Base(at)) {
 			// CUDA's libraries are in PREFIX/targets/x86_64-linux/lib.
 			if prefix = path.Dir(at); path.Base(path.Dir(prefix)) == "targets" {
 				prefix = path.Dir(path.Dir(prefix))
@@ -73,11 +71,7 @@ func (d *Database) isOwnPrefix(prefix, name string) bool {
 	if relative, ok := vfs.Within(d.root.Real(d.sysroot), prefix); ok {
 		inSystem = path.Join("/", relative)
 	}
-	isShared := slices.ContainsFunc(sharedPrefixes, func(pattern string) bool {
-		matches, _ := path.Match(pattern, inSystem)
-		return matches
-	})
-	if isShared || path.Base(prefix) == ".local" || d.isCondaPrefix(prefix) {
+	if rules.MatchAny(sharedPrefixes, inSystem) || path.Base(prefix) == ".local" || d.isCondaPrefix(prefix) {
 		return false
 	}
 	// A project's licence does not cover the binaries of others that it keeps.

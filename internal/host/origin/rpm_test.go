@@ -2,6 +2,7 @@ package origin
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bundle/bundle/internal/base/rpmheader"
 	"github.com/bundle/bundle/internal/base/testkit"
 )
 
@@ -135,10 +137,11 @@ func FuzzRPMStores(f *testing.F) {
 }
 
 // header encodes arrays of strings or of integers, given as their bytes.
-func header(arrays map[rpmTag][]string) []byte {
+func header(arrays map[rpmheader.Tag][]string) []byte {
 	var index, data []byte
 	for _, tag := range slices.Sorted(maps.Keys(arrays)) {
-		for _, field := range []int{int(tag), 0, len(data), len(arrays[tag])} {
+		kind := cmp.Or(map[rpmheader.Tag]int{rpmheader.DirIndexes: 4, rpmheader.FileFlags: 4, rpmheader.FileStates: 1}[tag], 8)
+		for _, field := range []int{int(tag), kind, len(data), len(arrays[tag])} {
 			index = binary.BigEndian.AppendUint32(index, uint32(field))
 		}
 		data = append(data, strings.Join(arrays[tag], "")...)
@@ -148,9 +151,9 @@ func header(arrays map[rpmTag][]string) []byte {
 
 func smallHeader() []byte {
 	const zero = "\x00\x00\x00\x00"
-	return header(map[rpmTag][]string{
-		tagName: {"a\x00"}, tagDirNames: {"/bin/\x00"}, tagBaseNames: {"kept\x00", "replaced\x00", "other-arch\x00"},
-		tagDirIndexes: {zero, zero, zero}, tagFileFlags: {zero, zero, zero}, tagFileStates: {"\x00", "\x01", "\x04"},
+	return header(map[rpmheader.Tag][]string{
+		rpmheader.Name: {"a\x00"}, rpmheader.DirNames: {"/bin/\x00"}, rpmheader.BaseNames: {"kept\x00", "replaced\x00", "other-arch\x00"},
+		rpmheader.DirIndexes: {zero, zero, zero}, rpmheader.FileFlags: {zero, zero, zero}, rpmheader.FileStates: {"\x00", "\x01", "\x04"},
 	})
 }
 

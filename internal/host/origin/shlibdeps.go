@@ -5,57 +5,35 @@ package origin
 // relation for a whole soname. See deb-symbols(5) and deb-shlibs(5).
 
 import (
-	"cmp"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
 	"pault.ag/go/debian/version"
+
+	"github.com/bundle/bundle/internal/base/stanza"
 )
-
-// Use is a symbol that an object imports, with its version node or "".
-type Use struct{ Name, Version string }
-
-// Library is one of an object's NEEDED entries, and where it was found.
-type Library struct{ Soname, Path string }
 
 type symbolTable struct {
 	// templates are relations in which #MINVER# stands for a version. Symbols
 	// refer to them by number.
 	templates []string
-	// symbols leads from NAME@NODE to "VERSION [TEMPLATE]".
+	// symbols leads from NAME or NAME@NODE to "VERSION [TEMPLATE]".
 	symbols map[string]string
 	oldest  string
 }
 
-// DebDependsOf returns, by soname, the relations that dpkg-shlibdeps would give
-// an object. libraries are all its direct ones in NEEDED order, as a symbol counts
-// for the first that lists it. A soname that dpkg has nothing for is absent.
-// [SimplifyDebRelations] makes one field of the results.
-func (d *Database) DebDependsOf(imports []Use, libraries []Library) map[string][]string {
-	var paths []string
-	for _, library := range libraries {
-		paths = append(paths, library.Path)
+// DebDepends returns the relations that dpkg-shlibdeps would give a user of one
+// library of a deb, or nil if dpkg has nothing for it. Symbols are NAME or NAME@NODE.
+func (d *Database) DebDepends(pkg *Package, soname string, symbols []string) []string {
+	if table := d.symbolTable(pkg, soname); table != nil {
+		return table.relations(symbols)
 	}
-	owners := d.Owners(paths)
-	unclaimed := make([]string, len(imports))
-	for i, use := range imports {
-		unclaimed[i] = use.Name + "@" + cmp.Or(use.Version, "Base")
-	}
-	relations := map[string][]string{}
-	for _, library := range libraries {
-		pkg := owners[library.Path]
-		if _, repeated := relations[library.Soname]; repeated || pkg == nil || pkg.Manager != Dpkg {
-			continue
-		}
-		if table := d.symbolTable(pkg, library.Soname); table != nil {
-			relations[library.Soname], unclaimed = table.claim(unclaimed)
-		} else if field, ok := d.shlibsRelations(pkg, library.Soname); ok {
-			relations[library.Soname] = SimplifyDebRelations([]string{field})
+	for _, name := range []string{d.system("etc/dpkg/shlibs.override"), d.controlFile(pkg, "shlibs"), d.system("etc/dpkg/shlibs.default")} {
+		if field, ok := findShlibs(string(d.read(name)), soname); ok {
+			return stanza.List(field)
 		}
 	}
-	return relations
+	return nil
 }
 
 func (d *Database) symbolTable(pkg *Package, soname string) *symbolTable {
@@ -87,7 +65,7 @@ func parseSymbols(text string) map[string]*symbolTable {
 			if table == nil || !ok {
 				continue
 			}
-			table.symbols[name] = rest
+			table.symbols[strings.TrimSuffix(name, "@Base")] = rest
 			if !compared[rest] {
 				compared[rest] = true
 				if since, template := splitSymbol(rest); template == 0 && (table.oldest == "" || compareVersions(since, table.oldest) < 0) {
@@ -112,14 +90,12 @@ func splitSymbol(rest string) (since string, template int) {
 	return since, template
 }
 
-// claim returns the relations for those symbols that the table lists, and the
-// other symbols. Even an unused library must be there, in its oldest version.
-func (t *symbolTable) claim(symbols []string) (relations, others []string) {
+// relations demands even an unused library, in its oldest version.
+func (t *symbolTable) relations(symbols []string) (relations []string) {
 	newest := map[int]string{0: t.oldest}
 	for _, symbol := range symbols {
 		rest, listed := t.symbols[symbol]
 		if !listed {
-			others = append(others, symbol)
 			continue
 		}
 		since, template := splitSymbol(rest)
@@ -133,19 +109,10 @@ func (t *symbolTable) claim(symbols []string) (relations, others []string) {
 			if since == "" || since == "0" {
 				bound = ""
 			}
-			relations = append(relations, strings.ReplaceAll(template, "#MINVER#", bound))
+			relations = append(relations, stanza.List(strings.ReplaceAll(template, "#MINVER#", bound))...)
 		}
 	}
-	return SimplifyDebRelations(relations), others
-}
-
-func (d *Database) shlibsRelations(pkg *Package, soname string) (string, bool) {
-	for _, name := range []string{d.system("etc/dpkg/shlibs.override"), d.controlFile(pkg, "shlibs"), d.system("etc/dpkg/shlibs.default")} {
-		if field, ok := findShlibs(string(d.read(name)), soname); ok {
-			return field, true
-		}
-	}
-	return "", false
+	return relations
 }
 
 // findShlibs reads lines of the form "[TYPE:] LIBRARY SOVERSION RELATIONS".
@@ -169,46 +136,9 @@ func findShlibs(text, soname string) (field string, found bool) {
 	return field, found
 }
 
-// SimplifyDebRelations sorts relations, and drops each that another one repeats
-// with a higher minimum version.
-func SimplifyDebRelations(relations []string) []string {
-	minimums, kept := map[string]string{}, map[string]bool{}
-	for relation := range strings.SplitSeq(strings.Join(relations, ","), ",") {
-		relation = tidyRelation(relation)
-		name, minimum, _ := strings.Cut(strings.TrimSuffix(relation, ")"), " (>= ")
-		switch known, seen := minimums[name]; {
-		case name == "":
-		case strings.ContainsAny(name+minimum, " |"):
-			kept[relation] = true
-		case !seen || known == "" || minimum != "" && compareVersions(minimum, known) > 0:
-			minimums[name] = minimum
-		}
-	}
-	for name, minimum := range minimums {
-		if minimum != "" {
-			name += " (>= " + minimum + ")"
-		}
-		kept[name] = true
-	}
-	return slices.Sorted(maps.Keys(kept))
-}
-
-var relationSpacer = strings.NewReplacer("(", " (", "|", " | ", ">=", ">= ", "<=", "<= ", ">>", ">> ", "<<", "<< ", "=", "= ")
-
-// tidyRelation spaces a relation as dpkg prints it.
-func tidyRelation(relation string) string {
-	relation = strings.Join(strings.Fields(relationSpacer.Replace(relation)), " ")
-	return strings.ReplaceAll(strings.ReplaceAll(relation, "( ", "("), " )", ")")
-}
-
-// compareVersions takes a malformed version for the oldest.
+// compareVersions orders as much of two versions as can be read.
 func compareVersions(a, b string) int {
-	parse := func(text string) version.Version {
-		parsed, err := version.Parse(text)
-		if err != nil {
-			return version.Version{}
-		}
-		return parsed
-	}
-	return version.Compare(parse(a), parse(b))
+	first, _ := version.Parse(a)
+	second, _ := version.Parse(b)
+	return version.Compare(first, second)
 }

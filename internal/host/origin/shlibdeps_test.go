@@ -1,9 +1,9 @@
 package origin
 
 import (
+	"cmp"
 	"debug/elf"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/bundle/bundle/internal/base/testkit"
 	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/deliver/relation"
 )
 
 const fineSymbols = `libother.so.9 libother9 #MINVER#
@@ -29,26 +30,23 @@ libfine.so.1 libfine1 #MINVER#, fine-data
  shared@Base 1.7
 `
 
-// relationsOf feeds DebDependsOf from debug/elf.
-func relationsOf(t *testing.T, d *Database, program, libDir string) map[string][]string {
+// relationsOf feeds DebDepends from debug/elf.
+func relationsOf(t *testing.T, d *Database, program, libDir string) (relations []string) {
 	file, err := elf.Open(program)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer file.Close()
-	symbols, _ := file.DynamicSymbols()
+	symbols, _ := file.ImportedSymbols()
 	sonames, _ := file.ImportedLibraries()
-	var imports []Use
+	var imports []string
 	for _, symbol := range symbols {
-		if symbol.Section == elf.SHN_UNDEF {
-			imports = append(imports, Use{symbol.Name, symbol.Version})
-		}
+		imports = append(imports, strings.TrimSuffix(symbol.Name+"@"+symbol.Version, "@"))
 	}
-	var libraries []Library
 	for _, soname := range sonames {
-		libraries = append(libraries, Library{soname, libDir + "/" + soname})
+		relations = append(relations, d.DebDepends(owner(d, libDir+"/"+soname), soname, imports)...)
 	}
-	return d.DebDependsOf(imports, libraries)
+	return relation.MergeDeb(relations)
 }
 
 func TestDebDependsEqualDpkgShlibdeps(t *testing.T) {
@@ -70,7 +68,6 @@ func TestDebDependsEqualDpkgShlibdeps(t *testing.T) {
 		lib libfine1 libfine.so.1 'first newer middle private either unlisted shared' -Wl,--version-script=fine.map
 		lib libplain0 libplain.so.0 'plain shared'
 		for soname in libcoarse.so.3 libdash-1.5.so libfree.so.1 libsilent.so.1; do lib libcoarse $soname coarse; done
-		lib nobody libnobody.so.1 nobody
 		for name in libfine1 libplain0 libcoarse; do deb $name 5; done`)
 	d := openRoot(w)
 
@@ -78,34 +75,24 @@ func TestDebDependsEqualDpkgShlibdeps(t *testing.T) {
 		{"", "libfine.so.1", "fine-data, libfine1 (>= 1.2)"},
 		{"first unlisted", "libfine.so.1", "fine-data, libfine1 (>= 1.2)"},
 		{"middle newer first", "libfine.so.1", "fine-data, libfine1 (>= 1.10~rc1)"},
-		{"private", "libfine.so.1", "fine-data, libfine1 (<< 2.0), libfine1 (>= 1.2), libfine1 (>> 1.9)"},
+		{"private", "libfine.so.1", "fine-data, libfine1 (>> 1.9), libfine1 (<< 2.0)"},
 		{"either", "libfine.so.1", "fine-data, libfine-a (>= 1:0.5) | libfine-b, libfine1 (>= 1.2)"},
-		{"plain shared", "libfine.so.1 libplain.so.0", "fine-data, libfine1 (>= 1.7), libplain0"},
-		{"plain shared", "libplain.so.0 libfine.so.1", "fine-data, libfine1 (>= 1.2), libplain0 (>= 0.8)"},
+		{"plain", "libplain.so.0", "libplain0"},
+		{"plain shared", "libplain.so.0", "libplain0 (>= 0.8)"},
 		{"coarse", "libcoarse.so.3 libdash-1.5.so libfree.so.1", "extra | other, libcoarse (>= 3.1), libdash"},
 	} {
 		program := fmt.Sprint("program", i)
 		w.Sh(`{ for f in ` + c.uses + `; do echo "void $f(void); void use_$f(void) { $f(); }"; done; } >main.c
 			gcc -shared -fPIC -nostdlib main.c -o ` + program + ` -Wl,--no-as-needed -Lroot/lib $(printf -- '-l:%s ' ` + c.sonames + `)`)
-		bySoname := relationsOf(t, d, w.Path(program), lib)
-		got := strings.Join(SimplifyDebRelations(slices.Concat(slices.Collect(maps.Values(bySoname))...)), ", ")
+		got := relationsOf(t, d, w.Path(program), lib)
 		printed := w.Sh(`DPKG_ADMINDIR=$PWD/root/var/lib/dpkg dpkg-shlibdeps --admindir=$PWD/root/var/lib/dpkg -l$PWD/root/lib -O ` + program + ` 2>/dev/null`)
-		real := strings.Split(strings.TrimSpace(strings.TrimPrefix(printed, "shlibs:Depends=")), ", ")
-		if slices.Sort(real); got != c.want || got != strings.Join(real, ", ") || len(bySoname) != len(strings.Fields(c.sonames)) {
-			t.Errorf("%+v: got %q; dpkg-shlibdeps says %q", c, bySoname, real)
+		real := relation.MergeDeb([]string{strings.TrimPrefix(printed, "shlibs:Depends=")})
+		if strings.Join(got, ", ") != c.want || !slices.Equal(got, real) {
+			t.Errorf("%+v: got %q; dpkg-shlibdeps says %q", c, got, real)
 		}
 	}
-
-	unknown := []Library{{"libsilent.so.1", lib + "/libsilent.so.1"}, {"libnobody.so.1", lib + "/libnobody.so.1"}, {"libabsent.so.1", ""}}
-	if got := d.DebDependsOf(nil, unknown); len(got) != 0 {
-		t.Errorf("got %q for libraries that dpkg has nothing for", got)
-	}
-}
-
-func TestSimplifyDebRelations(t *testing.T) {
-	got := SimplifyDebRelations([]string{"c (>= 2.9)", "c(>=2.34), c", "c (>= 2.4)", "c (<< 3)", "b", "b", "a|b (=1)", "", ")", "d", "d (>= 1:0)"})
-	if want := []string{"a | b (= 1)", "b", "c (<< 3)", "c (>= 2.34)", "d (>= 1:0)"}; !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
+	if got := d.DebDepends(owner(d, lib+"/libsilent.so.1"), "libsilent.so.1", nil); got != nil {
+		t.Errorf("got %q for a library that dpkg has nothing for", got)
 	}
 }
 
@@ -120,9 +107,9 @@ func FuzzDpkgDatabase(f *testing.F) {
 			files[dpkgDir+"/"+name] = &fstest.MapFile{Data: []byte(text)}
 		}
 		d := Open(vfs.NewRoot(files), "")
-		bySoname := d.DebDependsOf([]Use{{"newer", "V2"}, {"either", "V1"}}, []Library{{"libfine.so.1", "/lib/libfine.so.1"}})
-		for _, relation := range bySoname["libfine.so.1"] {
-			if relation == "" || strings.ContainsAny(relation, ",\n") {
+		pkg := cmp.Or(owner(d, "/lib/libfine.so.1"), &Package{controlName: "a"})
+		for _, relation := range d.DebDepends(pkg, "libfine.so.1", []string{"newer@V2", "either@V1"}) {
+			if relation == "" || strings.Contains(relation, ",") {
 				t.Errorf("%q is not one relation", relation)
 			}
 		}

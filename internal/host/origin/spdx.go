@@ -1,20 +1,22 @@
 package origin
 
 import (
+	"regexp"
+
+	"github.com/github/go-spdx/v2/spdxexp"
+
 	"slices"
 	"strings"
 	"sync"
 )
 
 // spdxIDs are the identifiers that libraries commonly have. Any other licence
-// of a deb becomes a LicenseRef, which is never wrong.
+// of a deb becomes a LicenseRef, as Debian's name may mean another text than SPDX's.
 const spdxIDs = `0BSD AFL-2.1 Apache-2.0 Artistic-2.0 Beerware blessing BSD-1-Clause BSD-2-Clause BSD-2-Clause-Patent
 	BSD-3-Clause BSD-3-Clause-Clear BSD-4-Clause BSD-4-Clause-UC BSL-1.0 bzip2-1.0.6 CC-BY-3.0 CC-BY-4.0 CC-BY-SA-3.0 CC-BY-SA-4.0
 	CC0-1.0 CDDL-1.0 curl EPL-1.0 EPL-2.0 FSFAP FSFUL FSFULLR FTL HPND HPND-sell-variant ICU IJG ISC Libpng libpng-2.0 libtiff
 	Linux-OpenIB MIT MIT-0 MPL-1.1 MPL-2.0 NCSA NTP OFL-1.1 OLDAP-2.8 OpenSSL PostgreSQL PSF-2.0 Python-2.0 SGI-B-2.0
 	Sleepycat Unicode-DFS-2016 Unlicense WTFPL X11 Zlib`
-
-var spdxExceptions = []string{"GCC-exception-2.0", "GCC-exception-3.1", "LLVM-exception", "Linux-syscall-note", "Classpath-exception-2.0"}
 
 // spdxByName leads from lower-case names, Debian's included, to identifiers.
 var spdxByName = sync.OnceValue(func() map[string]string {
@@ -33,68 +35,39 @@ var spdxByName = sync.OnceValue(func() map[string]string {
 	return ids
 })
 
-// IsSPDX reports whether a licence's name is certainly a valid SPDX expression.
-// It knows the common identifiers only.
+// IsSPDX reports whether a licence's name is a valid SPDX expression as it is
+// spelled. The library would accept other spellings, and is slow on long ones.
 func IsSPDX(name string) bool {
-	depth, previous := 0, "("
-	for word := range strings.FieldsSeq(strings.ReplaceAll(strings.ReplaceAll(name, "(", " ( "), ")", " ) ")) {
-		wantsOperand := previous == "(" || previous == "AND" || previous == "OR"
-		var ok bool
-		switch {
-		case previous == "WITH":
-			ok = slices.Contains(spdxExceptions, word)
-		case word == "(":
-			depth, ok = depth+1, wantsOperand
-		case word == ")":
-			depth, ok = depth-1, !wantsOperand && depth > 0
-		case word == "AND" || word == "OR":
-			ok = !wantsOperand
-		case word == "WITH":
-			ok = isLicenseID(previous)
-		default:
-			ok = wantsOperand && isLicenseID(word)
-		}
-		if previous = word; !ok {
-			return false
-		}
+	const maxLength = 8 << 10
+	if len(name) > maxLength {
+		return false
 	}
-	return depth == 0 && !slices.Contains([]string{"(", "AND", "OR", "WITH"}, previous)
+	words := strings.NewReplacer("(", "", ")", "").Replace
+	normal, _ := spdxexp.ValidateAndNormalizeLicensesWithOptions([]string{name}, spdxexp.ValidateLicensesOptions{})
+	return len(normal) == 1 && words(normal[0]) == words(name)
 }
 
-func isLicenseID(word string) bool {
-	if name, isRef := strings.CutPrefix(word, "LicenseRef-"); isRef {
-		return name != "" && !strings.ContainsFunc(name, isNotInName)
-	}
-	return spdxByName()[strings.ToLower(word)] == word
-}
+var operator = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)(^|\s)(and|or)(\s|$)`) })
 
 // conjuncts translates the first line of a DEP-5 License field into terms that
 // all apply. As in SPDX "and" binds tighter than "or", but not after a comma.
 func conjuncts(synopsis string) (terms []string) {
 	for part := range strings.SplitSeq(strings.ReplaceAll(synopsis, ", and ", "\n"), "\n") {
-		var words, name []string
-		endName := func() {
-			if id := spdxID(strings.Join(name, " ")); id != "" {
-				words = append(words, id)
-			}
-			name = nil
+		var operands []string
+		for _, name := range operator().Split(part, -1) {
+			operands = append(operands, spdxID(strings.Join(strings.Fields(name), " ")))
 		}
-		for word := range strings.FieldsSeq(part) {
-			if operator := strings.ToUpper(word); operator == "AND" || operator == "OR" {
-				endName()
-				words = append(words, operator)
-			} else {
-				name = append(name, word)
-			}
+		term := operands[0]
+		for i, word := range operator().FindAllString(part, -1) {
+			term += " " + strings.ToUpper(strings.TrimSpace(word)) + " " + operands[i+1]
 		}
-		endName()
-		switch term := strings.Join(words, " "); {
-		case !IsSPDX(term) || strings.Contains(part, "(") || strings.Contains(strings.ToLower(part), " or later"):
+		switch {
+		case slices.Contains(operands, "") || strings.Contains(part, "(") || strings.Contains(strings.ToLower(part), " or later"):
 			terms = append(terms, spdxID(part)) // prose, whose "or" is no operator
-		case slices.Contains(words, "OR"):
+		case strings.Contains(term, " OR "):
 			terms = append(terms, term)
 		default:
-			terms = append(terms, strings.Split(term, " AND ")...)
+			terms = append(terms, operands...)
 		}
 	}
 	return terms

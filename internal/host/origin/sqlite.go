@@ -2,8 +2,8 @@ package origin
 
 // An SQLite table is a b-tree of pages. Its leaves hold the rows, and a long row
 // goes on in a chain of overflow pages. Pages that were changed lately may be in
-// the write-ahead log instead of the file. Reading one table takes this file,
-// where the library would add megabytes. See https://sqlite.org/fileformat.html.
+// the write-ahead log instead of the file. SQLite libraries open only paths of
+// the host, and so not the database in an image. See https://sqlite.org/fileformat.html.
 
 import (
 	"encoding/binary"

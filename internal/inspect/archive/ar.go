@@ -1,5 +1,7 @@
 package archive
 
+// No Go library reads thin archives, long names and the symbol index.
+
 import (
 	"bytes"
 	"encoding/binary"

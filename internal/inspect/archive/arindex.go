@@ -30,20 +30,12 @@ func gnuSymbols(table []byte, word int) ([]string, error) {
 	if !ok {
 		return nil, errArIndex
 	}
-	names, ok := cutStrings(string(rest), len(offsets)/word)
-	if !ok {
+	count := len(offsets) / word
+	names := strings.SplitN(string(rest), "\x00", count+1)
+	if len(names) <= count {
 		return nil, errArIndex
 	}
-	return names, nil
-}
-
-// cutStrings returns the first count NUL-terminated strings of text.
-func cutStrings(text string, count int) ([]string, bool) {
-	if count > len(text) {
-		return nil, false
-	}
-	all := strings.SplitN(text, "\x00", count+1)
-	return all[:len(all)-1], len(all) > count
+	return names[:count], nil
 }
 
 // bsdSymbols reads pairs of a name's offset and a member's, and then the names.

@@ -70,13 +70,15 @@ func (b *builder) locate(name string) (place string, missing int, err error) {
 		case !node.IsLink():
 			return "", 0, fmt.Errorf("%q is not a directory", path.Join(append(parts, part)...))
 		default:
-			if links++; links > maxLinkDepth {
+			links++
+			if links > maxLinkDepth {
 				return "", 0, overLimit("the number of links above it", maxLinkDepth)
 			}
 			if err := b.budget.addName(node.Link); err != nil {
 				return "", 0, err
 			}
-			if rest = node.Link + "/" + rest; path.IsAbs(node.Link) {
+			rest = node.Link + "/" + rest
+			if path.IsAbs(node.Link) {
 				parts, dirs = parts[:0], dirs[:1]
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bundle/bundle/internal/base/stanza"
 	"github.com/bundle/bundle/internal/base/vfs"
 )
 
@@ -69,28 +70,15 @@ func (u *unpacker) readControl(control *vfs.Tree) (Package, error) {
 	if err != nil {
 		return Package{}, err
 	}
-	unfolded := strings.NewReplacer("\n ", " ", "\n\t", " ").Replace(string(text))
-	pkg := Package{
-		Name:    controlField(unfolded, "Package"),
-		Version: controlField(unfolded, "Version"),
-		Arch:    controlField(unfolded, "Architecture"),
-	}
-	if pkg.Name == "" {
-		return Package{}, errors.New("it names no package")
-	}
-	for relation := range strings.SplitSeq(controlField(unfolded, "Depends")+","+controlField(unfolded, "Pre-Depends"), ",") {
-		if relation = strings.TrimSpace(relation); relation != "" {
-			pkg.Depends = append(pkg.Depends, relation)
+	for fields := range stanza.All(text) {
+		if fields.Field("Package") != "" {
+			return describeDeb(fields), nil
 		}
 	}
-	return pkg, nil
+	return Package{}, errors.New("it names no package")
 }
 
-func controlField(unfolded, name string) string {
-	for line := range strings.Lines(unfolded) {
-		if key, value, _ := strings.Cut(line, ":"); strings.EqualFold(strings.TrimSpace(key), name) {
-			return strings.TrimSpace(value)
-		}
-	}
-	return ""
+func describeDeb(fields stanza.Stanza) Package {
+	depends := stanza.List(fields.Field("Depends") + "," + fields.Field("Pre-Depends"))
+	return Package{Name: fields.Field("Package"), Version: fields.Field("Version"), Arch: fields.Field("Architecture"), Depends: depends}
 }

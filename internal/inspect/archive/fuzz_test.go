@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bundle/bundle/internal/base/rpmheader"
 	"github.com/bundle/bundle/internal/base/testkit"
 	"github.com/bundle/bundle/internal/base/vfs"
 )
@@ -58,10 +59,10 @@ func FuzzDeb(f *testing.F) {
 }
 
 func FuzzRPM(f *testing.F) {
-	requires := rpmTags{tagRequireName: []string{"a"}, tagRequireVersion: []string{"1"}, tagRequireFlags: []uint32{12}, tagEpoch: []uint32{1}}
+	requires := rpmTags{rpmheader.RequireName: []string{"a"}, rpmheader.RequireVersion: []string{"1"}, rpmheader.RequireFlags: []uint32{12}, rpmheader.Epoch: []uint32{1}}
 	f.Add(rpmOf(f, requires, newcPayload...))
 	f.Add(rpmOf(f, nil, indexedPayload...))
-	f.Add(rpmOf(f, rpmTags{tagPayloadDigest: []string{"00"}, tagFileCaps: []string{"=ep"}}, newcPayload...))
+	f.Add(rpmOf(f, rpmTags{rpmheader.PayloadDigest: []string{"00"}, rpmheader.FileCaps: []string{"=ep"}}, newcPayload...))
 	f.Fuzz(checkAnyInput)
 }
 

@@ -92,7 +92,8 @@ func (w *ociWalk) visit(file blob, from descriptor, label string, depth int) err
 		if w.seen[next.Digest] || next.Annotations.Role == "attestation-manifest" || next.Platform.OS == "unknown" {
 			continue
 		}
-		if w.seen[next.Digest] = true; len(w.seen) > maxManifests {
+		w.seen[next.Digest] = true
+		if len(w.seen) > maxManifests {
 			return overLimit("the number of manifests", maxManifests)
 		}
 		if !w.store.has(next.Digest.blob().name) {
@@ -157,7 +158,7 @@ func (u *unpacker) dockerImages(s store) ([]image, error) {
 		if len(config.RootFS.DiffIDs) != len(entry.Layers) {
 			return nil, fmt.Errorf("%.200q and %s differ in the number of layers", entry.Config, dockerManifestFile)
 		}
-		found := image{label: cmp.Or(at(entry.RepoTags, 0), entry.Config), platform: config.platform}
+		found := image{label: cmp.Or(cmp.Or(entry.RepoTags...), entry.Config), platform: config.platform}
 		for i, name := range entry.Layers {
 			found.layers = append(found.layers, imageLayer{blob{name: name}, config.RootFS.DiffIDs[i]})
 		}

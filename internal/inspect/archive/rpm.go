@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"bytes"
 	"crypto/md5"
 	"crypto/sha256"
 	"encoding/hex"
@@ -9,10 +10,16 @@ import (
 	"hash"
 	"io"
 
+	"github.com/bundle/bundle/internal/base/rpmheader"
 	"github.com/bundle/bundle/internal/base/vfs"
 )
 
+// An rpm is a lead, a signature header, the main header and the payload.
 const (
+	rpmMagic       = "\xed\xab\xee\xdb"
+	rpmLeadSize    = 96
+	rpmHeaderMagic = "\x8e\xad\xe8\x01\x00\x00\x00\x00"
+
 	rpmGhost  = 1 << 6
 	rpmSHA256 = 8
 
@@ -33,6 +40,30 @@ type rpmFile struct {
 type rpmInode struct {
 	last    int // the index of the name that carries the data
 	content *vfs.Content
+}
+
+type rpmHeader struct {
+	*rpmheader.Header
+	raw []byte // with the magic
+}
+
+func readRPMHeader(in source, offset int64) (*rpmHeader, error) {
+	intro, err := readAt(in, offset, int64(len(rpmHeaderMagic))+rpmheader.CountsSize)
+	if err != nil {
+		return nil, err
+	}
+	counts, found := bytes.CutPrefix(intro, []byte(rpmHeaderMagic))
+	size := int64(len(rpmHeaderMagic)) + rpmheader.Size(counts)
+	switch {
+	case !found:
+		return nil, fmt.Errorf("the rpm has no header at byte %d", offset)
+	case size > maxTableSize:
+		return nil, overLimit("the size of the rpm's header", maxTableSize)
+	case size > in.Size()-offset:
+		return nil, errTruncated
+	}
+	raw, err := readAt(in, offset, size)
+	return &rpmHeader{rpmheader.Parse(raw[len(rpmHeaderMagic):]), raw}, err
 }
 
 func (u *unpacker) readRPM(in source) (*Archive, error) {
@@ -76,19 +107,22 @@ func (u *unpacker) readRPM(in source) (*Archive, error) {
 // Packages from before rpm 4.14 have only an MD5 of header and payload together.
 func verifyRPM(signature, header *rpmHeader, payload source) error {
 	headerSum := sha256.Sum256(header.raw)
-	if want := signature.text(tagHeaderSHA256); want != "" && want != hex.EncodeToString(headerSum[:]) {
+	if want := signature.Text(rpmheader.HeaderSHA256); want != "" && want != hex.EncodeToString(headerSum[:]) {
 		return fmt.Errorf("the header: %w", errDigest)
 	}
 	var digest hash.Hash
-	want := header.text(tagPayloadDigest)
-	if algorithm := at(header.integers(tagPayloadDigestAlgo), 0); want != "" && (algorithm == 0 || algorithm == rpmSHA256) {
+	want := header.Text(rpmheader.PayloadDigest)
+	if algorithm := rpmheader.At(header.Integers(rpmheader.PayloadDigestAlgo), 0); want != "" && (algorithm == 0 || algorithm == rpmSHA256) {
 		digest = sha256.New()
-	} else if _, sum, size := signature.find(tagMD5); size == md5.Size && len(sum) >= size {
-		digest, want = md5.New(), hex.EncodeToString(sum[:size])
+	} else if sum := signature.Integers(rpmheader.MD5); len(sum) == md5.Size {
+		digest, want = md5.New(), ""
+		for _, b := range sum {
+			want += fmt.Sprintf("%02x", b)
+		}
 		digest.Write(header.raw)
 	}
-	if signature.err != nil || digest == nil {
-		return signature.err
+	if signature.Err != nil || digest == nil {
+		return signature.Err
 	}
 	if _, err := io.Copy(digest, io.NewSectionReader(payload, 0, payload.Size())); err != nil {
 		return err
@@ -100,17 +134,14 @@ func verifyRPM(signature, header *rpmHeader, payload source) error {
 }
 
 func (h *rpmHeader) describe() Package {
-	pkg := Package{Name: h.text(tagName), Version: h.text(tagVersion) + "-" + h.text(tagRelease), Arch: h.text(tagArch)}
+	pkg := Package{Name: h.Text(rpmheader.Name), Version: h.FullVersion(), Arch: h.Text(rpmheader.Arch)}
 	if pkg.Name == "" {
-		h.fail(tagName, errors.New("it names no package"))
-	}
-	if epoch := h.integers(tagEpoch); len(epoch) > 0 {
-		pkg.Version = fmt.Sprintf("%d:%s", epoch[0], pkg.Version)
+		h.Fail(rpmheader.Name, "it names no package")
 	}
 	operators := [8]string{1: "<", 2: ">", 3: "<>", 4: "=", 5: "<=", 6: ">=", 7: "<>="}
-	flags, versions := h.integers(tagRequireFlags), h.strings(tagRequireVersion)
-	for i, relation := range h.strings(tagRequireName) {
-		if operator := operators[at(flags, i)>>1&7]; operator != "" && at(versions, i) != "" {
+	flags, versions := h.Integers(rpmheader.RequireFlags), h.Strings(rpmheader.RequireVersion)
+	for i, relation := range h.Strings(rpmheader.RequireName) {
+		if operator := operators[rpmheader.At(flags, i)>>1&7]; operator != "" && rpmheader.At(versions, i) != "" {
 			relation += " " + operator + " " + versions[i]
 		}
 		pkg.Depends = append(pkg.Depends, relation)
@@ -119,34 +150,31 @@ func (h *rpmHeader) describe() Package {
 }
 
 func (u *unpacker) listRPM(h *rpmHeader) ([]rpmFile, error) {
-	bases, dirs, dirIndexes := h.strings(tagBaseNames), h.strings(tagDirNames), h.integers(tagDirIndexes)
-	modes, flags := h.integers(tagFileModes), h.integers(tagFileFlags)
-	links, capabilities := h.strings(tagFileLinkTos), h.strings(tagFileCaps)
-	devices, numbers := h.integers(tagFileDevices), h.integers(tagFileInodes)
-	sizes := h.integers(tagLongFileSizes)
+	dirs, bases := h.Paths()
+	modes, flags := h.Integers(rpmheader.FileModes), h.Integers(rpmheader.FileFlags)
+	links, capabilities := h.Strings(rpmheader.FileLinkTos), h.Strings(rpmheader.FileCaps)
+	devices, numbers := h.Integers(rpmheader.FileDevices), h.Integers(rpmheader.FileInodes)
+	sizes := h.Integers(rpmheader.LongFileSizes)
 	if len(sizes) == 0 {
-		sizes = h.integers(tagFileSizes)
+		sizes = h.Integers(rpmheader.FileSizes)
 	}
-	if len(dirIndexes) != len(bases) || len(modes) != len(bases) || len(sizes) != len(bases) {
-		h.fail(tagBaseNames, errors.New("the lists of files differ in length"))
+	if len(modes) != len(bases) || len(sizes) != len(bases) {
+		h.Fail(rpmheader.BaseNames, "the lists of files differ in length")
 	}
-	if h.err != nil {
-		return nil, h.err
+	if h.Err != nil {
+		return nil, h.Err
 	}
 	files, inodes := make([]rpmFile, len(bases)), map[[2]int64]*rpmInode{}
 	for i, base := range bases {
-		if uint64(dirIndexes[i]) >= uint64(len(dirs)) {
-			return nil, entryError(base, errors.New("its directory is not in the header"))
-		}
 		file := rpmFile{
-			name: dirs[dirIndexes[i]] + base, link: at(links, i), mode: uint32(modes[i]), size: sizes[i],
-			capabilities: at(capabilities, i) != "" && capabilities[i] != "=", ghost: at(flags, i)&rpmGhost != 0,
+			name: dirs[i] + base, link: rpmheader.At(links, i), mode: uint32(modes[i]), size: sizes[i],
+			capabilities: rpmheader.At(capabilities, i) != "" && capabilities[i] != "=", ghost: rpmheader.At(flags, i)&rpmGhost != 0,
 		}
 		if err := u.budget.addName(file.name); err != nil {
 			return nil, entryError(file.name, err)
 		}
 		if file.mode&unixTypeMask == unixRegular && !file.ghost {
-			key := [2]int64{at(devices, i), at(numbers, i)}
+			key := [2]int64{rpmheader.At(devices, i), rpmheader.At(numbers, i)}
 			if inodes[key] == nil || key[1] == 0 {
 				inodes[key] = new(rpmInode)
 			}

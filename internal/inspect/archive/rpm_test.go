@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bundle/bundle/internal/base/rpmheader"
 	"github.com/bundle/bundle/internal/base/testkit"
 )
 
@@ -75,7 +76,7 @@ func TestDamagedRPMIsRefused(t *testing.T) {
 	expectDamageNoticed(t, data)
 
 	// Without its SHA-256 digests, a package is like one from an old rpm.
-	for _, tag := range []rpmTag{tagHeaderSHA256, tagPayloadDigest} {
+	for _, tag := range []rpmheader.Tag{rpmheader.HeaderSHA256, rpmheader.PayloadDigest} {
 		record := binary.BigEndian.AppendUint32(nil, uint32(tag))
 		data = bytes.Replace(data, append(record, 0, 0, 0), append(make([]byte, 4), 0, 0, 0), 1)
 	}
@@ -86,15 +87,15 @@ func TestDamagedRPMIsRefused(t *testing.T) {
 }
 
 // rpmTags holds []string or []uint32 values.
-type rpmTags map[rpmTag]any
+type rpmTags map[rpmheader.Tag]any
 
 // rpmOf writes a package without digests, so that any part can be changed.
 func rpmOf(t testing.TB, changes rpmTags, payload ...string) []byte {
 	tags := rpmTags{
-		tagName: []string{"sample"}, tagDirNames: []string{"/usr/"},
-		tagBaseNames: []string{"a", "b", "c", "link"}, tagDirIndexes: []uint32{0, 0, 0, 0},
-		tagFileModes: []uint32{0o100644, 0o100644, 0o100644, 0o120777}, tagFileInodes: []uint32{1, 2, 1, 3},
-		tagLongFileSizes: []uint32{5, 3, 5, 1}, tagFileLinkTos: []string{"", "", "", "a"},
+		rpmheader.Name: []string{"sample"}, rpmheader.DirNames: []string{"/usr/"},
+		rpmheader.BaseNames: []string{"a", "b", "c", "link"}, rpmheader.DirIndexes: []uint32{0, 0, 0, 0},
+		rpmheader.FileModes: []uint32{0o100644, 0o100644, 0o100644, 0o120777}, rpmheader.FileInodes: []uint32{1, 2, 1, 3},
+		rpmheader.LongFileSizes: []uint32{5, 3, 5, 1}, rpmheader.FileLinkTos: []string{"", "", "", "a"},
 	}
 	maps.Copy(tags, changes)
 	var index []uint32
@@ -102,17 +103,17 @@ func rpmOf(t testing.TB, changes rpmTags, payload ...string) []byte {
 	for _, tag := range slices.Sorted(maps.Keys(tags)) {
 		switch values := tags[tag].(type) {
 		case []string:
-			index = append(index, uint32(tag), uint32(typeStringArray), uint32(len(data)), uint32(len(values)))
+			index = append(index, uint32(tag), 8, uint32(len(data)), uint32(len(values)))
 			data = append(data, strings.Join(values, "\x00")+"\x00"...)
 		case []uint32:
-			index = append(index, uint32(tag), uint32(typeInt32), uint32(len(data)), uint32(len(values)))
+			index = append(index, uint32(tag), 4, uint32(len(data)), uint32(len(values)))
 			for _, value := range values {
 				data = binary.BigEndian.AppendUint32(data, value)
 			}
 		}
 	}
-	start := slices.Concat([]byte(rpmMagic), make([]byte, rpmLeadSize-4), []byte(rpmHeaderMagic), make([]byte, 12), []byte(rpmHeaderMagic))
-	start, err := binary.Append(start, binary.BigEndian, append([]uint32{0, uint32(len(tags)), uint32(len(data))}, index...))
+	start := slices.Concat([]byte(rpmMagic), make([]byte, rpmLeadSize-4), []byte(rpmHeaderMagic), make([]byte, 8), []byte(rpmHeaderMagic))
+	start, err := binary.Append(start, binary.BigEndian, append([]uint32{uint32(len(tags)), uint32(len(data))}, index...))
 	must(t, err)
 	return slices.Concat(start, data, []byte(strings.Join(payload, "")))
 }
@@ -154,10 +155,10 @@ func TestInconsistentRPMIsRefused(t *testing.T) {
 		"has 4 bytes, but the header says 3":  rpmOf(t, nil, newcEntry("./usr/b", "four")),
 		"a cpio header is damaged":            rpmOf(t, nil, indexedEntry(4, "")),
 		"more entries than the header lists":  rpmOf(t, nil, slices.Repeat(newcPayload[:1], 9)...),
-		`"/../a": the name leads out`:         rpmOf(t, rpmTags{tagDirNames: []string{"/../"}}, indexedPayload...),
-		"its directory is not in the header":  rpmOf(t, rpmTags{tagDirIndexes: []uint32{0, 0, 0, 1}}),
-		"the lists of files differ in length": rpmOf(t, rpmTags{tagFileModes: []uint32{0}}),
-		"tag 1118 of the rpm's header":        rpmOf(t, rpmTags{tagDirNames: []uint32{0}}),
+		`"/../a": the name leads out`:         rpmOf(t, rpmTags{rpmheader.DirNames: []string{"/../"}}, indexedPayload...),
+		"its directory is not in the header":  rpmOf(t, rpmTags{rpmheader.DirIndexes: []uint32{0, 0, 0, 1}}),
+		"the lists of files differ in length": rpmOf(t, rpmTags{rpmheader.FileModes: []uint32{0}}),
+		"tag 1118 of the rpm's header":        rpmOf(t, rpmTags{rpmheader.DirNames: []uint32{0}}),
 		"header exceeds the limit of 128 MiB": huge,
 	} {
 		expectRefusal(t, saved(t, data), want)

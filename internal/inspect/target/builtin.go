@@ -10,8 +10,6 @@ import (
 	"strings"
 	"sync"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/bundle/bundle/internal/inspect/archive"
 	"github.com/bundle/bundle/internal/load/ldso"
 	"github.com/bundle/bundle/internal/object/arch"
@@ -41,12 +39,9 @@ type Builtin struct {
 }
 
 // Builtins lists the built-in targets.
-var Builtins = sync.OnceValue(func() (builtins []*Builtin) {
+var Builtins = sync.OnceValue(func() []*Builtin {
 	data, _ := builtinFiles.ReadFile("builtin/targets.yaml")
-	if err := yaml.Unmarshal(data, &builtins); err != nil {
-		panic(fmt.Sprint("embedded targets: ", err))
-	}
-	return builtins
+	return rules.MustDecode[[]*Builtin](data)
 })
 
 // FindBuiltin returns the built-in target of a name, or nil.
@@ -163,7 +158,8 @@ func exportsBefore(l *Library, tooNew func(node string) bool, hasFinite bool) (k
 		if len(same) > 0 {
 			kept = append(kept, Symbols{set.traits, strings.Join(same, "\n")})
 		}
-		if set.Hidden = false; len(restored) > 0 {
+		if len(restored) > 0 {
+			set.Hidden = false
 			kept = append(kept, Symbols{set.traits, strings.Join(restored, "\n")})
 		}
 	}

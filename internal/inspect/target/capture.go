@@ -58,7 +58,8 @@ func (t *Target) Capture(ctx context.Context, options CaptureOptions) (*Profile,
 	}
 	c.LibraryPath = slices.DeleteFunc(slices.Clone(view.LibraryPath), ldso.IsRelative)
 	c.System, c.Decompressors = SystemName(c.system.Root), Decompressors(view)
-	if c.addLoaders(); len(c.setups) == 0 {
+	c.addLoaders()
+	if len(c.setups) == 0 {
 		return nil, withName(t.Name, errors.New("it holds no dynamic loader, so it is not the root of a Linux system"))
 	}
 	c.addSearchedDirs()
@@ -144,7 +145,8 @@ func (c *capture) addDir(name string) {
 	if !ok || !dir.Info.IsDir() || c.seen[dir.Path] {
 		return
 	}
-	c.seen[dir.Path], c.Profile.Dirs = true, append(c.Profile.Dirs, dir.Path)
+	c.seen[dir.Path] = true
+	c.Profile.Dirs = append(c.Profile.Dirs, dir.Path)
 	for _, entry := range c.system.Root.ReadDir(dir.Path) {
 		name := entry.Name()
 		if strings.Contains(name, ".so") && (!c.PlatformOnly || isPlatformFile(name)) {
@@ -162,7 +164,8 @@ func isPlatformFile(name string) bool { return rules.For(name).IsPlatform() && n
 
 func (c *capture) addFile(name string) {
 	if entry, ok := c.follow(name); ok && entry.Info.Mode().IsRegular() && !c.seen[entry.Path] {
-		c.seen[entry.Path], c.pending = true, append(c.pending, entry)
+		c.seen[entry.Path] = true
+		c.pending = append(c.pending, entry)
 	}
 }
 

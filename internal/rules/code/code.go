@@ -5,11 +5,10 @@ package code
 
 import (
 	"embed"
-	"fmt"
 	"slices"
 	"sync"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/bundle/bundle/internal/rules"
 )
 
 // Entry explains one code.
@@ -29,14 +28,11 @@ type Topic struct {
 var topicFiles embed.FS
 
 // Topics returns the topics in the manual's order.
-var Topics = sync.OnceValue(func() []Topic {
+var Topics = sync.OnceValue(func() (topics []Topic) {
 	files, _ := topicFiles.ReadDir(".")
-	topics := make([]Topic, len(files))
-	for i, file := range files {
+	for _, file := range files {
 		data, _ := topicFiles.ReadFile(file.Name())
-		if err := yaml.Unmarshal(data, &topics[i]); err != nil {
-			panic(fmt.Sprint("embedded ", file.Name(), ": ", err))
-		}
+		topics = append(topics, rules.MustDecode[Topic](data))
 	}
 	slices.SortStableFunc(topics, func(a, b Topic) int { return a.Order - b.Order })
 	return topics
