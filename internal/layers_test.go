@@ -28,8 +28,8 @@ var layers = []string{
 	"internal/inspect",
 	"verify",
 	"internal/plan",
-	"relocate",
 	"internal/deliver",
+	"relocate",
 	"internal/ui",
 	"cmd",
 }

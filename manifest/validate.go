@@ -13,6 +13,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/bundle/bundle/internal/base/text"
 )
 
 // Validate reports the first field that is malformed. [Load] and [Parse] call
@@ -112,7 +114,7 @@ func (m *Manifest) validateOutput() error {
 	return cmp.Or(errs...)
 }
 
-var account = lazyRegexp(`^([A-Za-z_][A-Za-z0-9_.-]{0,30})?$`)
+var account = text.Pattern(`^([A-Za-z_][A-Za-z0-9_.-]{0,30})?$`)
 
 func (c *Content) validate() error {
 	switch {

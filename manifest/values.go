@@ -3,11 +3,9 @@ package manifest
 import (
 	"fmt"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/bundle/bundle/internal/base/text"
 	"github.com/bundle/bundle/internal/base/vfs"
@@ -69,12 +67,7 @@ func (m *Mode) UnmarshalText(octal []byte) error {
 }
 
 // soname matches up to the first operator that is not in a glob's brackets.
-var soname = lazyRegexp(`^(\[[^\]\s]*\]|[^\s<>=!^~])*`)
-
-// lazyRegexp compiles a pattern once, and not at start-up.
-func lazyRegexp(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
+var soname = text.Pattern(`^(\[[^\]\s]*\]|[^\s<>=!^~])*`)
 
 // ParseExternal reads a soname or glob and an optional constraint, such as
 // "libcublas.so.12 >=12.4, <13".

@@ -1,20 +1,12 @@
 package relocate
 
 import (
-	"context"
-	"errors"
 	"io/fs"
-	"os"
-	"path/filepath"
-	"time"
 
 	"github.com/bundle/bundle/internal/plan"
 	"github.com/bundle/bundle/manifest"
 	"github.com/bundle/bundle/verify"
 )
-
-// ErrUnverified is returned for an attempt to write a tree whose report is not OK.
-var ErrUnverified = errors.New("the tree failed verification")
 
 // Tree is a planned bundle. It implements fs.ReadLinkFS. Its files are read from
 // the inputs on demand, and reading fails if one of those has changed.
@@ -81,25 +73,6 @@ func (t *Tree) Lstat(name string) (fs.FileInfo, error) { return t.bundle.Tree.Ls
 
 // ReadLink implements fs.ReadLinkFS.
 func (t *Tree) ReadLink(name string) (string, error) { return t.bundle.Tree.ReadLink(name) }
-
-// WriteDir stores the tree in dir, which must not exist. It appears whole or
-// not at all.
-func (t *Tree) WriteDir(ctx context.Context, dir string) error {
-	if !t.Report.OK {
-		return ErrUnverified
-	}
-	if _, err := os.Lstat(dir); err == nil {
-		return &fs.PathError{Op: "write", Path: dir, Err: fs.ErrExist}
-	}
-	staging, err := os.MkdirTemp(filepath.Dir(filepath.Clean(dir)), ".bundle-")
-	if err != nil {
-		return err
-	}
-	if err = t.bundle.Tree.WriteDir(ctx, staging+"/tree", time.Time{}); err == nil {
-		err = os.Rename(staging+"/tree", dir)
-	}
-	return errors.Join(err, os.RemoveAll(staging))
-}
 
 // Installed returns the files that a deb or rpm installs, from "/": the tree at
 // its prefix, and the contents that only packages hold.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bundle/bundle/internal/base/atomicfile"
+	"github.com/bundle/bundle/internal/base/publish"
 	"github.com/bundle/bundle/internal/ui/starter"
 	"github.com/bundle/bundle/manifest"
 )
@@ -43,7 +43,7 @@ exists, and else the working directory.`,
 		if progress.Stop(); err != nil {
 			return err
 		}
-		err = atomicfile.Write(defaultManifest, 0o644, func(file *os.File) error { _, err := file.WriteString(document); return err })
+		err = publish.File(defaultManifest, 0o644, func(file *os.File) error { _, err := file.WriteString(document); return err })
 		switch {
 		case err != nil:
 		case a.json:

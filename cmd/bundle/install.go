@@ -153,7 +153,7 @@ func (in *installation) installTree(ctx context.Context, prefix *install.Prefix,
 	if !tree.Report.OK {
 		return in.report(prefix, documentOf(tree), &install.Result{Report: tree.Report})
 	}
-	bundle, err := install.FromPlan(tree)
+	bundle, err := install.FromPlan(tree.Bundle())
 	if err != nil {
 		return err
 	}

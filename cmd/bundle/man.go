@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bundle/bundle/internal/base/atomicfile"
+	"github.com/bundle/bundle/internal/base/publish"
 	"github.com/bundle/bundle/internal/ui/manpage"
 )
 
@@ -21,7 +21,7 @@ func (a *app) manCommand() *cobra.Command {
 				return err
 			}
 			for name, page := range manpage.Pages(cmd.Root()) {
-				err := atomicfile.Write(filepath.Join(args[0], name), 0o644, func(file *os.File) error { _, err := file.WriteString(page); return err })
+				err := publish.File(filepath.Join(args[0], name), 0o644, func(file *os.File) error { _, err := file.WriteString(page); return err })
 				if err != nil {
 					return err
 				}

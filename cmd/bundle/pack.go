@@ -7,8 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bundle/bundle/internal/base/text"
-	"github.com/bundle/bundle/internal/deliver/emit"
-	"github.com/bundle/bundle/internal/deliver/pack"
 	"github.com/bundle/bundle/internal/ui/render"
 	"github.com/bundle/bundle/manifest"
 	"github.com/bundle/bundle/relocate"
@@ -23,7 +21,7 @@ type treeDocument struct {
 	Inputs    []relocate.Input    `json:"inputs"`
 	Decisions []relocate.Decision `json:"decisions"`
 	Files     []manifest.File     `json:"files,omitempty"`
-	Artifacts []emit.Artifact     `json:"artifacts,omitempty"`
+	Artifacts []relocate.Artifact `json:"artifacts,omitempty"`
 }
 
 func documentOf(tree *relocate.Tree) treeDocument {
@@ -61,14 +59,15 @@ A PATH is a program or library, a build tree, or an installed tree.`,
 	return cmd
 }
 
-func (a *app) plan(ctx context.Context, flags *manifestFlags, inputs []string) (*pack.Plan, error) {
+func (a *app) plan(ctx context.Context, flags *manifestFlags, inputs []string) (*relocate.Release, error) {
 	m, err := flags.load(inputs)
 	if err != nil {
 		return nil, err
 	}
 	progress := a.progress("planning", 0)
-	plan, err := pack.New(ctx, m)
-	if progress.Stop(); err != nil {
+	plan, err := relocate.PlanRelease(ctx, m)
+	progress.Stop()
+	if err != nil {
 		return nil, err
 	}
 	if err := a.reportToCI(plan.Report); err != nil {
@@ -84,13 +83,17 @@ func (a *app) progress(verb string, total int64) *render.Progress {
 	return render.StartProgress(a.stderr, verb, total)
 }
 
-func (a *app) pack(ctx context.Context, plan *pack.Plan) (err error) {
+func (a *app) pack(ctx context.Context, plan *relocate.Release) (err error) {
 	document := documentOf(plan.Tree)
 	if !a.json {
 		a.log.Findings(plan.Report)
 	}
 	if plan.Report.OK {
-		progress := a.progress("writing", plan.Work())
+		var size int64
+		for _, file := range plan.Record.Files {
+			size += file.Size
+		}
+		progress := a.progress("writing", size*int64(len(plan.Manifest.Formats)))
 		document.Artifacts, err = plan.Write(ctx, progress.Add)
 		progress.Stop()
 	}

@@ -6,8 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bundle/bundle/internal/deliver/emit"
-	"github.com/bundle/bundle/internal/deliver/pack"
+	"github.com/bundle/bundle/relocate"
 )
 
 func (a *app) planCommand() *cobra.Command {
@@ -32,7 +31,7 @@ would have. It takes pack's flags, and exits as pack would.`,
 	return cmd
 }
 
-func (a *app) printPlan(plan *pack.Plan) error {
+func (a *app) printPlan(plan *relocate.Release) error {
 	if a.json {
 		document := documentOf(plan.Tree)
 		if plan.Record != nil {
@@ -49,8 +48,8 @@ func (a *app) printPlan(plan *pack.Plan) error {
 	a.out.Findings(plan.Report)
 	if plan.Report.OK && !a.quiet {
 		a.out.Summary(plan.Tree)
-		for _, name := range plan.Names() {
-			a.out.Line("would write %s", filepath.Join(emit.OutputDir(plan.Manifest), name))
+		for _, path := range plan.Paths {
+			a.out.Line("would write %s", filepath.Clean(path))
 		}
 	}
 	return nil

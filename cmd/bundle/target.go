@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bundle/bundle/internal/base/atomicfile"
+	"github.com/bundle/bundle/internal/base/publish"
 	"github.com/bundle/bundle/internal/base/text"
 	"github.com/bundle/bundle/internal/inspect/target"
 )
@@ -81,7 +81,7 @@ part of a host's profile.`,
 		if err != nil {
 			return err
 		}
-		if err := atomicfile.Write(*output, 0o644, func(file *os.File) error { return profile.Write(file) }); err != nil {
+		if err := publish.File(*output, 0o644, func(file *os.File) error { return profile.Write(file) }); err != nil {
 			return err
 		}
 		if a.json {

@@ -3,12 +3,19 @@ package text
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
+
+// Pattern compiles a regular expression on first use, to keep start-up short.
+func Pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
 
 // Count returns a number with its noun, such as "1 symbol" or "2 libraries".
 func Count(n int, noun string) string {

@@ -105,12 +105,6 @@ type Tree struct{ root *Node }
 // NewTree returns an empty tree.
 func NewTree() *Tree { return &Tree{NewDir()} }
 
-// TreeOf returns the Tree behind a file system that only passes calls on to one.
-func TreeOf(fsys fs.FS) *Tree {
-	info, _ := fs.Lstat(fsys, ".")
-	return &Tree{info.Sys().(*Node)}
-}
-
 // Get returns the node with a clean relative name, or nil. It follows no links.
 func (t *Tree) Get(name string) *Node {
 	node := t.root
@@ -162,8 +156,27 @@ func (t *Tree) Remove(name string) {
 	}
 }
 
+// Entries are names and their nodes, each directory before what it holds.
+type Entries = iter.Seq2[string, *Node]
+
+// Below yields the directory top, and then the entries inside it.
+func Below(top string, lists ...Entries) Entries {
+	return func(yield func(string, *Node) bool) {
+		if !yield(top, NewDir()) {
+			return
+		}
+		for _, list := range lists {
+			for name, node := range list {
+				if !yield(top+"/"+name, node) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // All yields every node but the root, sorted, each directory before its entries.
-func (t *Tree) All() iter.Seq2[string, *Node] {
+func (t *Tree) All() Entries {
 	return func(yield func(string, *Node) bool) { t.root.walk("", yield) }
 }
 

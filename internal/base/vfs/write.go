@@ -75,6 +75,16 @@ func (c *Content) CopyTo(ctx context.Context, w io.Writer) (err error) {
 	return nil
 }
 
+// Concatenate writes the parts to w, one after the other.
+func Concatenate(ctx context.Context, w io.Writer, parts ...*Content) error {
+	for _, part := range parts {
+		if err := part.CopyTo(ctx, w); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // SHA256 returns the content's digest in hexadecimal.
 func (c *Content) SHA256(ctx context.Context) (string, error) {
 	hash := sha256.New()

@@ -14,9 +14,9 @@ import (
 	"github.com/bundle/bundle/internal/base/text"
 	"github.com/bundle/bundle/internal/base/vfs"
 	"github.com/bundle/bundle/internal/inspect/archive"
+	"github.com/bundle/bundle/internal/plan"
 	"github.com/bundle/bundle/internal/rules/code"
 	"github.com/bundle/bundle/manifest"
-	"github.com/bundle/bundle/relocate"
 	"github.com/bundle/bundle/verify"
 )
 
@@ -41,16 +41,17 @@ func (b *Bundle) Close() error {
 	return b.closer.Close()
 }
 
-// FromPlan takes a tree whose report is OK, with its debug files.
-func FromPlan(tree *relocate.Tree) (*Bundle, error) {
-	root, err := tree.Installed("")
+// FromPlan takes a plan whose report is OK, with its debug files.
+func FromPlan(planned *plan.Bundle) (*Bundle, error) {
+	root, err := planned.Installed("")
 	if err != nil {
 		return nil, err
 	}
-	b := &Bundle{Record: tree.Record, Findings: slices.Clone(tree.Report.Findings), files: vfs.NewTree()}
-	outside, err := b.take(vfs.TreeOf(root), vfs.Name(tree.Manifest.Prefix), ".")
-	if b.leaveOut(outside); err == nil && tree.Debug != nil {
-		_, err = b.take(vfs.TreeOf(tree.Debug), ".", debugDir)
+	b := &Bundle{Record: planned.Record, Findings: slices.Clone(planned.Report.Findings), files: vfs.NewTree()}
+	outside, err := b.take(root, vfs.Name(planned.Request.Prefix), ".")
+	b.leaveOut(outside)
+	if err == nil && planned.Debug != nil {
+		_, err = b.take(planned.Debug, ".", debugDir)
 	}
 	return b, err
 }

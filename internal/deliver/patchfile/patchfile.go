@@ -11,7 +11,7 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/bundle/bundle/internal/base/atomicfile"
+	"github.com/bundle/bundle/internal/base/publish"
 	"github.com/bundle/bundle/internal/base/vfs"
 	"github.com/bundle/bundle/internal/object/binfmt"
 )
@@ -51,12 +51,8 @@ type edited struct {
 // Apply edits each file in place, or the only one into output. No file changes
 // unless all of them could be written.
 func Apply(ctx context.Context, names []string, output string, edits Edits) (results []Result, err error) {
-	var staged []*atomicfile.Pending
-	defer func() {
-		for _, pending := range staged {
-			pending.Discard()
-		}
-	}()
+	var batch publish.Batch
+	defer batch.Close()
 	host := vfs.NewRoot(vfs.Host)
 	for _, name := range names {
 		real, err := vfs.RealPath(name)
@@ -72,21 +68,15 @@ func Apply(ctx context.Context, names []string, output string, edits Edits) (res
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, vfs.Cause(err))
 		}
-		if result.File = name; result.Changed || output != "" {
-			pending, err := stage(ctx, source, content, output, &result)
-			if err != nil {
+		result.File = name
+		if result.Changed || output != "" {
+			if err := stage(ctx, &batch, source, content, output, &result); err != nil {
 				return nil, err
 			}
-			staged = append(staged, pending)
 		}
 		results = append(results, result)
 	}
-	for _, pending := range staged {
-		if err := pending.Commit(); err != nil {
-			return nil, err
-		}
-	}
-	return results, nil
+	return results, batch.Commit(ctx)
 }
 
 func plan(source vfs.Entry, edits Edits) (result Result, content *vfs.Content, err error) {
@@ -114,14 +104,14 @@ func plan(source vfs.Entry, edits Edits) (result Result, content *vfs.Content, e
 	return result, content, err
 }
 
-func stage(ctx context.Context, source vfs.Entry, content *vfs.Content, output string, result *Result) (*atomicfile.Pending, error) {
+func stage(ctx context.Context, batch *publish.Batch, source vfs.Entry, content *vfs.Content, output string, result *Result) error {
 	if output != "" {
-		return atomicfile.Stage(output, source.Info.Mode().Perm(), func(file *os.File) error { return content.CopyTo(ctx, file) })
+		return batch.AddFile(output, source.Info.Mode().Perm(), func(file *os.File) error { return content.CopyTo(ctx, file) })
 	}
 	if vfs.HasCapabilities(source.Path) {
 		result.Warnings = append(result.Warnings, "its file capabilities are gone; run setcap again")
 	}
-	return atomicfile.Stage(source.Path, source.Info.Mode(), func(file *os.File) error {
+	return batch.AddFile(source.Path, source.Info.Mode(), func(file *os.File) error {
 		// A setuid bit must not pass to another owner; for other files the owner is a courtesy.
 		owner := source.Info.Sys().(*syscall.Stat_t)
 		if err := file.Chown(int(owner.Uid), int(owner.Gid)); err != nil && source.Info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0 {

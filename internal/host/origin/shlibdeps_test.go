@@ -11,7 +11,7 @@ import (
 
 	"github.com/bundle/bundle/internal/base/testkit"
 	"github.com/bundle/bundle/internal/base/vfs"
-	"github.com/bundle/bundle/internal/deliver/relation"
+	"github.com/bundle/bundle/internal/rules/relation"
 )
 
 const fineSymbols = `libother.so.9 libother9 #MINVER#

@@ -1,0 +1,67 @@
+// Package format says what a kind of artifact has to provide. Each kind is a
+// package below this one.
+package format
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/plan"
+	"github.com/bundle/bundle/manifest"
+	"github.com/bundle/bundle/verify"
+)
+
+// Format turns a plan into one kind of artifact.
+type Format interface {
+	// Check refuses what is wrong in a manifest, before the work of planning.
+	Check(m *manifest.Manifest) error
+	// Prepare makes every refusal. It writes nothing, and changes nothing in the job.
+	Prepare(job Job) (*Artifact, error)
+}
+
+// Job is a plan, and the time that its artifacts carry.
+type Job struct {
+	*plan.Bundle
+	Time time.Time
+}
+
+// TopDir names the one directory that an archive holds.
+func (j Job) TopDir() string { return j.Request.Name + "-" + j.Request.Version }
+
+// FileName returns NAME_VERSION_OS_ARCH and a suffix.
+func (j Job) FileName(suffix string) string {
+	return fmt.Sprintf("%s_%s_%s_%s%s", j.Request.Name, j.Request.Version, j.OS, j.Arch, suffix)
+}
+
+// OutputDir returns where the artifacts go.
+func (j Job) OutputDir() string { return j.Request.Path(j.Request.Output) }
+
+// OutputPath returns where the artifact with a name goes.
+func (j Job) OutputPath(name string) string {
+	return strings.TrimRight(j.OutputDir(), "/") + "/" + name
+}
+
+// Artifact is a file or directory that is ready to be written.
+type Artifact struct {
+	Name     string
+	Findings []verify.Finding
+	// Write produces a file. Without it the artifact is a directory that holds Files.
+	Write func(context.Context, *Output) error
+	Files *vfs.Tree
+	// Package is the name that a package manager knows it by, if any. Files are then from "/".
+	Package string
+}
+
+// ReadSmallFile reads a script, a key or a checksums file.
+func ReadSmallFile(name string) ([]byte, error) {
+	const maxSize = 16 << 20
+	real, err := vfs.RealPath(name)
+	if err != nil {
+		return nil, err
+	}
+	data, err := vfs.NewRoot(vfs.Host).ReadFile(real, maxSize)
+	return data, vfs.Cause(err)
+}

@@ -1,0 +1,78 @@
+package format
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"io"
+	"os"
+
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/deliver/compress"
+)
+
+// Output receives the bytes of an artifact.
+type Output struct {
+	io.Writer
+	// TempDir lies on the artifact's file system, and is removed afterwards.
+	TempDir string
+	// Progress is told of the files' bytes as they are consumed.
+	Progress func(bytes int64)
+}
+
+// Fill passes what write produces to the output, and returns its size.
+func (o Output) Fill(ctx context.Context, write func(context.Context, *Output) error) (int64, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	counted := &sink{w: o.Writer, fail: cancel}
+	buffered := bufio.NewWriterSize(counted, 256<<10)
+	o.Writer = buffered
+	err := write(ctx, &o)
+	_ = buffered.Flush() // the sink reports through ctx
+	compress.FreeBuffers(counted.size)
+	return counted.size, cmp.Or(context.Cause(ctx), err)
+}
+
+// A sink turns a failed write into the end of a context. The compressors must
+// not see the error, as they would leave their goroutines running.
+type sink struct {
+	w    io.Writer
+	fail context.CancelCauseFunc
+	size int64
+}
+
+func (s *sink) Write(p []byte) (int, error) {
+	if _, err := s.w.Write(p); err != nil {
+		s.fail(err)
+		s.w = io.Discard
+	}
+	s.size += int64(len(p))
+	return len(p), nil
+}
+
+// Spool stores a package's payload, and hands it to use. A payload has to be
+// written before the header that describes it, but comes after it.
+func (o Output) Spool(ctx context.Context, write func(context.Context, *Output) error, use func(*vfs.Content) error) error {
+	file, err := os.CreateTemp(o.TempDir, "payload")
+	if err != nil {
+		return err
+	}
+	o.Writer = file
+	size, err := o.Fill(ctx, write)
+	if err == nil {
+		err = use(vfs.Span(file, 0, size))
+	}
+	return cmp.Or(err, file.Close(), os.Remove(file.Name()))
+}
+
+// Copy writes a regular file's bytes to w, and counts them as progress.
+func (o Output) Copy(ctx context.Context, w io.Writer, node *vfs.Node) error {
+	return node.Content.CopyTo(ctx, io.MultiWriter(w, progressWriter(o.Progress)))
+}
+
+type progressWriter func(bytes int64)
+
+func (report progressWriter) Write(p []byte) (int, error) {
+	report(int64(len(p)))
+	return len(p), nil
+}

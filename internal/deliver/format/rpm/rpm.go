@@ -1,0 +1,53 @@
+// Package rpm writes RPM packages.
+package rpm
+
+import (
+	"fmt"
+
+	"github.com/bundle/bundle/internal/base/text"
+	"github.com/bundle/bundle/internal/deliver/compress"
+	"github.com/bundle/bundle/internal/deliver/format"
+	"github.com/bundle/bundle/internal/deliver/format/packaging"
+	"github.com/bundle/bundle/manifest"
+)
+
+// The size field of the cpio archive has 32 bits.
+const maxFileSize = 4<<30 - 1
+
+// Format is an rpm.
+type Format struct{}
+
+func dialect(m *manifest.Manifest) packaging.Dialect {
+	return packaging.Dialect{Format: manifest.RPM, Syntax: Syntax{}, Compression: compress.Zstd, Signature: m.RPM.Signature}
+}
+
+// An rpm is a package that is being prepared or written.
+type rpm struct {
+	*packaging.Package
+	name string
+}
+
+// Check implements format.Format.
+func (Format) Check(m *manifest.Manifest) error {
+	_, err := dialect(m).Load(m)
+	return err
+}
+
+// Prepare implements format.Format.
+func (Format) Prepare(job format.Job) (*format.Artifact, error) {
+	p, err := dialect(&job.Request.Manifest).New(job)
+	if err != nil {
+		return nil, err
+	}
+	r := &rpm{p, packaging.Name(job.Request.Name, `[^A-Za-z0-9_.+-]`)}
+	for name, node := range r.Root.All() {
+		if node.Size() > maxFileSize {
+			return nil, fmt.Errorf("/%s is %s, and a file in an rpm must be under 4 GiB; use another format", text.Printable(name), text.Size(node.Size()))
+		}
+	}
+	if err := r.computeRelations(); err != nil {
+		return nil, err
+	}
+	fileName := fmt.Sprintf("%s-%s-%s.%s.rpm", r.name, r.Version, r.Release, r.Machine.RPM)
+	return &format.Artifact{Name: fileName, Package: r.name, Files: r.Root, Findings: r.Findings, Write: r.write}, nil
+}

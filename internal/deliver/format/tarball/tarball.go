@@ -1,0 +1,73 @@
+// Package tarball writes compressed tar archives, as artifacts or inside others.
+package tarball
+
+import (
+	"archive/tar"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/deliver/compress"
+	"github.com/bundle/bundle/internal/deliver/format"
+	"github.com/bundle/bundle/manifest"
+)
+
+// Format is a tarball with one kind of compression.
+type Format struct{ Method compress.Method }
+
+// Check implements format.Format.
+func (Format) Check(*manifest.Manifest) error { return nil }
+
+// Prepare implements format.Format.
+func (f Format) Prepare(job format.Job) (*format.Artifact, error) {
+	return f.Artifact(job, "", vfs.Below(job.TopDir(), job.Tree.All())), nil
+}
+
+// Artifact returns a tarball of any entries. Its name has label after the architecture.
+func (f Format) Artifact(job format.Job, label string, entries vfs.Entries) *format.Artifact {
+	write := func(ctx context.Context, out *format.Output) error {
+		body := func(w io.Writer, _ string, node *vfs.Node) error { return out.Copy(ctx, w, node) }
+		return Write(ctx, out, f.Method.Default(), job.Time, entries, body)
+	}
+	return &format.Artifact{Name: job.FileName(label + ".tar" + f.Method.Suffix()), Write: write}
+}
+
+// Write leaves the bytes of regular files to body. It writes GNU's format, the
+// only one with long names and large files that dpkg reads.
+func Write(ctx context.Context, w io.Writer, c compress.Setting, date time.Time, entries vfs.Entries, body func(w io.Writer, name string, node *vfs.Node) error) error {
+	return c.Compress(ctx, w, func(w io.Writer) error {
+		archive := tar.NewWriter(w)
+		for name, node := range entries {
+			if err := archive.WriteHeader(header(name, node, date)); err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
+			err := context.Cause(ctx)
+			if err == nil && node.Content != nil {
+				err = body(archive, name, node)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return archive.Close()
+	})
+}
+
+func header(name string, node *vfs.Node, date time.Time) *tar.Header {
+	h := &tar.Header{
+		Format: tar.FormatGNU, Name: name, Mode: int64(vfs.UnixMode(node.Mode)), ModTime: date,
+		Uname: cmp.Or(node.Owner, "root"), Gname: cmp.Or(node.Group, "root"),
+	}
+	switch {
+	case node.Mode.IsDir():
+		h.Typeflag, h.Name = tar.TypeDir, name+"/"
+	case node.IsLink():
+		h.Typeflag, h.Linkname = tar.TypeSymlink, node.Link
+	default:
+		h.Typeflag, h.Size = tar.TypeReg, node.Size()
+	}
+	return h
+}

@@ -1,0 +1,148 @@
+// Package deliver turns a plan into artifacts. The same plan gives the same
+// bytes, and either all of its artifacts appear or none does.
+package deliver
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/bundle/bundle/internal/base/publish"
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/deliver/compress"
+	"github.com/bundle/bundle/internal/deliver/format"
+	"github.com/bundle/bundle/internal/deliver/format/tarball"
+	"github.com/bundle/bundle/internal/deliver/sbom"
+	"github.com/bundle/bundle/internal/plan"
+	"github.com/bundle/bundle/manifest"
+	"github.com/bundle/bundle/verify"
+)
+
+// Release is the artifacts of one plan, ready to be written.
+type Release struct {
+	// Findings are the formats' own. The plan's report does not hold them.
+	Findings []verify.Finding
+
+	job   format.Job
+	items []item
+}
+
+// An item is an artifact, and what [Artifact.Format] will call it.
+type item struct {
+	*format.Artifact
+	kind string
+}
+
+// Check reports what [Prepare] would refuse in a manifest, before any work is done.
+func Check(m *manifest.Manifest) error {
+	if err := m.Validate(); err != nil {
+		return err
+	}
+	if _, err := releaseTime(); err != nil {
+		return err
+	}
+	if _, err := compress.Parse(m.Compression, compress.Gzip); err != nil {
+		return err
+	}
+	for _, name := range m.Formats {
+		if err := formats[name].Check(m); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Prepare makes every refusal that a plan can meet, and writes nothing.
+func Prepare(b *plan.Bundle) (*Release, error) {
+	date, err := releaseTime()
+	if err != nil {
+		return nil, err
+	}
+	r := &Release{job: format.Job{Bundle: b, Time: date}}
+	for _, step := range []func() error{r.addFormats, r.addDebugFiles, r.addSBOM, r.checkPaths, r.checkOutput} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	return r, nil
+}
+
+func (r *Release) addFormats() error {
+	names := r.job.Request.Formats
+	for i, name := range names {
+		if slices.Contains(names[:i], name) {
+			continue
+		}
+		artifact, err := formats[name].Prepare(r.job)
+		if err != nil {
+			return err
+		}
+		r.items = append(r.items, item{artifact, string(name)})
+		r.Findings = append(r.Findings, artifact.Findings...)
+	}
+	return nil
+}
+
+func (r *Release) addDebugFiles() error {
+	archive := tarball.Format{Method: compress.Gzip}
+	if slices.Contains(r.job.Request.Formats, manifest.TarZst) {
+		archive.Method = compress.Zstd
+	}
+	if r.job.Debug != nil {
+		r.items = append(r.items, item{archive.Artifact(r.job, "_debug", r.job.Debug.All()), "debug"})
+	}
+	return nil
+}
+
+func (r *Release) addSBOM() error {
+	if !r.job.Request.SBOM {
+		return nil
+	}
+	document, err := sbom.CycloneDX(r.job.Record, r.job.Time)
+	write := func(ctx context.Context, out *format.Output) error { return vfs.Bytes(document).CopyTo(ctx, out) }
+	r.items = append(r.items, item{&format.Artifact{Name: r.job.FileName(".cdx.json"), Write: write}, "extra"})
+	return err
+}
+
+// checkOutput keeps a file from taking the place of a directory.
+func (r *Release) checkOutput() (err error) {
+	for _, it := range r.items {
+		if it.Write != nil {
+			err = cmp.Or(err, publish.CheckFile(r.job.OutputPath(it.Name)))
+		}
+	}
+	return err
+}
+
+// Paths lists what Write creates.
+func (r *Release) Paths() (paths []string) {
+	for _, it := range r.items {
+		paths = append(paths, r.job.OutputPath(it.Name))
+	}
+	if r.hasFiles() {
+		paths = append(paths, r.job.OutputPath(r.checksumsName()))
+	}
+	return paths
+}
+
+func (r *Release) hasFiles() bool {
+	return slices.ContainsFunc(r.items, func(it item) bool { return it.Write != nil })
+}
+
+// releaseTime returns the time of every entry: $SOURCE_DATE_EPOCH, or a fixed date.
+func releaseTime() (time.Time, error) {
+	epoch := os.Getenv("SOURCE_DATE_EPOCH")
+	if epoch == "" {
+		return time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC), nil
+	}
+	// rpm and zip store 32 bits.
+	seconds, err := strconv.ParseUint(epoch, 10, 32)
+	if err != nil {
+		return time.Time{}, fmt.Errorf("SOURCE_DATE_EPOCH is %q, which is not a number of seconds between 1970 and 2106; correct or unset it", epoch)
+	}
+	return time.Unix(int64(seconds), 0).UTC(), nil
+}
