@@ -29,7 +29,8 @@ exists, and else the working directory.`,
 		if _, err := os.Lstat(defaultManifest); err == nil && !*force {
 			return fmt.Errorf("%s exists; add --force to replace it", defaultManifest)
 		}
-		if m.Inputs = inputs; len(inputs) == 0 {
+		m.Inputs = inputs
+		if len(inputs) == 0 {
 			m.Inputs = manifest.List{"."}
 			if info, err := os.Stat("build"); err == nil && info.IsDir() {
 				m.Inputs = manifest.List{"build"}
@@ -40,7 +41,8 @@ exists, and else the working directory.`,
 		}
 		progress := a.progress("planning", 0)
 		document, tree, err := starter.Write(cmd.Context(), m)
-		if progress.Stop(); err != nil {
+		progress.Stop()
+		if err != nil {
 			return err
 		}
 		err = publish.File(defaultManifest, 0o644, func(file *os.File) error { _, err := file.WriteString(document); return err })

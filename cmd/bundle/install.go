@@ -122,7 +122,8 @@ func (in *installation) run(ctx context.Context, paths []string) error {
 	m.Prefix, in.Strict = prefix.Dir, m.Strict
 	progress := in.progress("planning", 0)
 	tree, err := relocate.PlanInstall(ctx, m)
-	if progress.Stop(); err != nil {
+	progress.Stop()
+	if err != nil {
 		return err
 	}
 	return errors.Join(in.installTree(ctx, prefix, tree), tree.Close())
@@ -173,7 +174,8 @@ func (in *installation) install(ctx context.Context, prefix *install.Prefix, bun
 }
 
 func (in *installation) report(prefix *install.Prefix, tree treeDocument, result *install.Result) error {
-	if tree.Report = result.Report; in.json {
+	tree.Report = result.Report
+	if in.json {
 		return verdict(result.Report.OK, writeJSON(in.stdout, struct {
 			treeDocument
 			changeDocument
@@ -218,12 +220,10 @@ func (a *app) printChanges(verb, what string, changes []install.Change, dryRun b
 		a.out.Table("", rows)
 	}
 	var tally []string
-	for _, kind := range []struct {
-		action install.Action
-		word   string
-	}{{install.Add, "added"}, {install.Replace, "replaced"}, {install.Remove, "removed"}, {install.Keep, "kept"}} {
-		if n := counts[kind.action]; n > 0 {
-			tally = append(tally, text.Count(n, "file")+" "+kind.word)
+	words := map[install.Action]string{install.Add: "added", install.Replace: "replaced", install.Remove: "removed", install.Keep: "kept"}
+	for _, action := range []install.Action{install.Add, install.Replace, install.Remove, install.Keep} {
+		if counts[action] > 0 {
+			tally = append(tally, text.Count(counts[action], "file")+" "+words[action])
 		}
 	}
 	if dryRun {

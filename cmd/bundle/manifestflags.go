@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -161,10 +162,9 @@ func (f *manifestFlags) addArtifactFlags() {
 }
 
 // load reads the manifest, if there is one, and applies the command line to it.
-func (f *manifestFlags) load(inputs []string) (m *manifest.Manifest, err error) {
-	if f.file != "" {
-		m, err = manifest.Load(f.file)
-	} else if m, err = manifest.Load(defaultManifest); errors.Is(err, fs.ErrNotExist) {
+func (f *manifestFlags) load(inputs []string) (*manifest.Manifest, error) {
+	m, err := manifest.Load(cmp.Or(f.file, defaultManifest))
+	if f.file == "" && errors.Is(err, fs.ErrNotExist) {
 		m, err = new(manifest.Manifest), nil
 	}
 	if err != nil {

@@ -46,34 +46,31 @@ A PATH is a program or library, a build tree, or an installed tree.`,
   bundle pack build --format tar.gz,deb,rpm --version 1.2.3
   bundle pack build/bin/app --external 'libz.so.1 >=1.2' --target debian:13`,
 	}
+	return a.withRelease(cmd, a.pack)
+}
+
+// withRelease gives a command pack's flags, and has it plan a release for use.
+func (a *app) withRelease(cmd *cobra.Command, use func(context.Context, *relocate.Release) error) *cobra.Command {
 	flags := addTreeFlags(cmd)
 	flags.addArtifactFlags()
 	a.addReportFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		plan, err := a.plan(cmd.Context(), flags, args)
+	cmd.RunE = func(cmd *cobra.Command, inputs []string) error {
+		m, err := flags.load(inputs)
 		if err != nil {
 			return err
 		}
-		return errors.Join(a.pack(cmd.Context(), plan), plan.Close())
+		progress := a.progress("planning", 0)
+		release, err := relocate.PlanRelease(cmd.Context(), m)
+		progress.Stop()
+		if err != nil {
+			return err
+		}
+		if err = a.reportToCI(release.Report); err == nil {
+			err = use(cmd.Context(), release)
+		}
+		return verdict(release.Report.OK, errors.Join(err, release.Close()))
 	}
 	return cmd
-}
-
-func (a *app) plan(ctx context.Context, flags *manifestFlags, inputs []string) (*relocate.Release, error) {
-	m, err := flags.load(inputs)
-	if err != nil {
-		return nil, err
-	}
-	progress := a.progress("planning", 0)
-	plan, err := relocate.PlanRelease(ctx, m)
-	progress.Stop()
-	if err != nil {
-		return nil, err
-	}
-	if err := a.reportToCI(plan.Report); err != nil {
-		return nil, errors.Join(err, plan.Close())
-	}
-	return plan, nil
 }
 
 func (a *app) progress(verb string, total int64) *render.Progress {
@@ -83,18 +80,18 @@ func (a *app) progress(verb string, total int64) *render.Progress {
 	return render.StartProgress(a.stderr, verb, total)
 }
 
-func (a *app) pack(ctx context.Context, plan *relocate.Release) (err error) {
-	document := documentOf(plan.Tree)
+func (a *app) pack(ctx context.Context, release *relocate.Release) (err error) {
+	document := documentOf(release.Tree)
 	if !a.json {
-		a.log.Findings(plan.Report)
+		a.log.Findings(release.Report)
 	}
-	if plan.Report.OK {
+	if release.Report.OK {
 		var size int64
-		for _, file := range plan.Record.Files {
+		for _, file := range release.Record.Files {
 			size += file.Size
 		}
-		progress := a.progress("writing", size*int64(len(plan.Manifest.Formats)))
-		document.Artifacts, err = plan.Write(ctx, progress.Add)
+		progress := a.progress("writing", size*int64(len(release.Manifest.Formats)))
+		document.Artifacts, err = release.Write(ctx, progress.Add)
 		progress.Stop()
 	}
 	switch {
@@ -102,17 +99,17 @@ func (a *app) pack(ctx context.Context, plan *relocate.Release) (err error) {
 	case a.json:
 		err = writeJSON(a.stdout, document)
 	case a.quiet:
-	case !plan.Report.OK:
-		a.log.Matrix(plan.Report)
+	case !release.Report.OK:
+		a.log.Matrix(release.Report)
 		a.log.Line("nothing was written")
 	default:
 		if a.verbose {
-			a.out.Decisions(plan.Tree)
+			a.out.Decisions(release.Tree)
 		}
-		a.out.Summary(plan.Tree)
+		a.out.Summary(release.Tree)
 		for _, artifact := range document.Artifacts {
 			a.out.Line("wrote %s (%s)", artifact.Path, text.Size(artifact.Size))
 		}
 	}
-	return verdict(plan.Report.OK, err)
+	return err
 }

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"errors"
+	"context"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -18,37 +18,27 @@ would have. It takes pack's flags, and exits as pack would.`,
 		Example: `  bundle plan build
   bundle plan build --self-contained -v`,
 	}
-	flags := addTreeFlags(cmd)
-	flags.addArtifactFlags()
-	a.addReportFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		plan, err := a.plan(cmd.Context(), flags, args)
-		if err != nil {
-			return err
-		}
-		return verdict(plan.Report.OK, errors.Join(a.printPlan(plan), plan.Close()))
-	}
-	return cmd
+	return a.withRelease(cmd, a.printPlan)
 }
 
-func (a *app) printPlan(plan *relocate.Release) error {
+func (a *app) printPlan(_ context.Context, release *relocate.Release) error {
 	if a.json {
-		document := documentOf(plan.Tree)
-		if plan.Record != nil {
-			document.Files = plan.Record.Files
+		document := documentOf(release.Tree)
+		if release.Record != nil {
+			document.Files = release.Record.Files
 		}
 		return writeJSON(a.stdout, document)
 	}
 	if !a.quiet {
-		a.out.Decisions(plan.Tree)
+		a.out.Decisions(release.Tree)
 	}
-	if a.verbose && plan.Record != nil {
-		a.out.Files(plan.Record)
+	if a.verbose && release.Record != nil {
+		a.out.Files(release.Record)
 	}
-	a.out.Findings(plan.Report)
-	if plan.Report.OK && !a.quiet {
-		a.out.Summary(plan.Tree)
-		for _, path := range plan.Paths {
+	a.out.Findings(release.Report)
+	if release.Report.OK && !a.quiet {
+		a.out.Summary(release.Tree)
+		for _, path := range release.Paths {
 			a.out.Line("would write %s", filepath.Clean(path))
 		}
 	}

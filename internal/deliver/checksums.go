@@ -11,8 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
 	"github.com/bundle/bundle/internal/deliver/format"
 )
@@ -51,21 +49,4 @@ func (r *Release) checksums(written []Artifact) item {
 		return nil
 	}
 	return item{&format.Artifact{Name: r.checksumsName(), Write: write}, "checksums"}
-}
-
-// lockChecksums keeps two runs from updating one list at once. It does without
-// where the file system has no locks, or another program holds on to this one.
-func lockChecksums(ctx context.Context, outputDir string) (unlock func()) {
-	const patience, pause = 10 * time.Second, 10 * time.Millisecond
-	dir, err := os.Open(outputDir)
-	if err != nil {
-		return func() {}
-	}
-	for range patience / pause {
-		if !errors.Is(syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) || ctx.Err() != nil {
-			break
-		}
-		time.Sleep(pause)
-	}
-	return func() { _ = dir.Close() }
 }

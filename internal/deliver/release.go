@@ -3,7 +3,6 @@
 package deliver
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -27,8 +26,9 @@ type Release struct {
 	// Findings are the formats' own. The plan's report does not hold them.
 	Findings []verify.Finding
 
-	job   format.Job
-	items []item
+	job      format.Job
+	items    []item
+	hasFiles bool // and so a checksums file
 }
 
 // An item is an artifact, and what [Artifact.Format] will call it.
@@ -49,8 +49,10 @@ func Check(m *manifest.Manifest) error {
 		return err
 	}
 	for _, name := range m.Formats {
-		if err := formats[name].Check(m); err != nil {
-			return err
+		if checker, ok := formats[name].(format.Checker); ok {
+			if err := checker.Check(m); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -63,12 +65,23 @@ func Prepare(b *plan.Bundle) (*Release, error) {
 		return nil, err
 	}
 	r := &Release{job: format.Job{Bundle: b, Time: date}}
-	for _, step := range []func() error{r.addFormats, r.addDebugFiles, r.addSBOM, r.checkPaths, r.checkOutput} {
+	for _, step := range []func() error{r.addFormats, r.addDebugFiles, r.addSBOM, r.checkPaths} {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
 	return r, nil
+}
+
+// add keeps a file from taking the place of a directory.
+func (r *Release) add(kind string, artifact *format.Artifact) error {
+	r.items = append(r.items, item{artifact, kind})
+	r.Findings = append(r.Findings, artifact.Findings...)
+	if artifact.Write == nil {
+		return nil
+	}
+	r.hasFiles = true
+	return publish.CheckFile(r.job.OutputPath(artifact.Name))
 }
 
 func (r *Release) addFormats() error {
@@ -78,24 +91,25 @@ func (r *Release) addFormats() error {
 			continue
 		}
 		artifact, err := formats[name].Prepare(r.job)
+		if err == nil {
+			err = r.add(string(name), artifact)
+		}
 		if err != nil {
 			return err
 		}
-		r.items = append(r.items, item{artifact, string(name)})
-		r.Findings = append(r.Findings, artifact.Findings...)
 	}
 	return nil
 }
 
 func (r *Release) addDebugFiles() error {
+	if r.job.Debug == nil {
+		return nil
+	}
 	archive := tarball.Format{Method: compress.Gzip}
 	if slices.Contains(r.job.Request.Formats, manifest.TarZst) {
 		archive.Method = compress.Zstd
 	}
-	if r.job.Debug != nil {
-		r.items = append(r.items, item{archive.Artifact(r.job, "_debug", r.job.Debug.All()), "debug"})
-	}
-	return nil
+	return r.add("debug", archive.Artifact(r.job, "_debug", r.job.Debug.All()))
 }
 
 func (r *Release) addSBOM() error {
@@ -103,19 +117,11 @@ func (r *Release) addSBOM() error {
 		return nil
 	}
 	document, err := sbom.CycloneDX(r.job.Record, r.job.Time)
-	write := func(ctx context.Context, out *format.Output) error { return vfs.Bytes(document).CopyTo(ctx, out) }
-	r.items = append(r.items, item{&format.Artifact{Name: r.job.FileName(".cdx.json"), Write: write}, "extra"})
-	return err
-}
-
-// checkOutput keeps a file from taking the place of a directory.
-func (r *Release) checkOutput() (err error) {
-	for _, it := range r.items {
-		if it.Write != nil {
-			err = cmp.Or(err, publish.CheckFile(r.job.OutputPath(it.Name)))
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	write := func(ctx context.Context, out *format.Output) error { return vfs.Bytes(document).CopyTo(ctx, out) }
+	return r.add("extra", &format.Artifact{Name: r.job.FileName(".cdx.json"), Write: write})
 }
 
 // Paths lists what Write creates.
@@ -123,14 +129,10 @@ func (r *Release) Paths() (paths []string) {
 	for _, it := range r.items {
 		paths = append(paths, r.job.OutputPath(it.Name))
 	}
-	if r.hasFiles() {
+	if r.hasFiles {
 		paths = append(paths, r.job.OutputPath(r.checksumsName()))
 	}
 	return paths
-}
-
-func (r *Release) hasFiles() bool {
-	return slices.ContainsFunc(r.items, func(it item) bool { return it.Write != nil })
 }
 
 // releaseTime returns the time of every entry: $SOURCE_DATE_EPOCH, or a fixed date.

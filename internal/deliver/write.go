@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"time"
 
 	"github.com/bundle/bundle/internal/base/publish"
 	"github.com/bundle/bundle/internal/base/vfs"
@@ -49,8 +50,14 @@ func (r *Release) write(ctx context.Context, batch *publish.Batch, progress func
 		}
 		written = append(written, artifact)
 	}
-	if r.hasFiles() {
-		defer lockChecksums(ctx, dir)()
+	if r.hasFiles {
+		// Two runs must not update one list at once. A lock that cannot be had is done without.
+		if lock, err := os.Open(dir); err == nil {
+			defer lock.Close()
+			patience, cancel := context.WithTimeout(ctx, 10*time.Second)
+			_ = publish.Lock(patience, lock, func() {})
+			cancel()
+		}
 		// Added last, the list appears first. So it fails until all that it lists is new.
 		checksums, err := r.store(ctx, batch, r.checksums(written), progress)
 		if err != nil {

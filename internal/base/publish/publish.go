@@ -12,6 +12,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
+	"syscall"
+	"time"
 
 	"github.com/bundle/bundle/internal/base/vfs"
 )
@@ -120,7 +123,7 @@ func (b *Batch) Commit(ctx context.Context) error {
 	}
 	for i, e := range slices.Backward(b.entries) {
 		if err := b.replace(e); err != nil {
-			return errors.Join(explain(e.name, "", err), b.takeBack(b.entries[i:]))
+			return errors.Join(explain(e.name, filepath.Dir(e.new), err), b.takeBack(b.entries[i:]))
 		}
 	}
 	b.created = nil
@@ -187,17 +190,36 @@ func (b *Batch) change(operation func() error) error {
 	return operation()
 }
 
-// explain gives the final name in an error, in place of a hidden one.
 func explain(name, hidden string, err error) error {
 	if err == nil {
 		return nil
 	}
+	return fmt.Errorf("cannot write %s: %w", name, WithoutPath(hidden, err))
+}
+
+// WithoutPath drops from an error a name below dir, which would be a hidden one.
+func WithoutPath(dir string, err error) error {
 	if link, ok := errors.AsType[*os.LinkError](err); ok {
-		err = link.Err
-	} else if path, ok := errors.AsType[*fs.PathError](err); ok && hidden != "" && vfs.Contains(hidden, path.Path) {
-		err = path.Err
+		return link.Err
 	}
-	return fmt.Errorf("cannot write %s: %w", name, err)
+	if path, ok := errors.AsType[*fs.PathError](err); ok && (!filepath.IsAbs(path.Path) || vfs.Contains(dir, path.Path)) {
+		return path.Err
+	}
+	return err
+}
+
+// Lock waits until ctx ends for an open directory to be this process's alone,
+// which lasts until it is closed. waiting is called once, if it has to wait.
+func Lock(ctx context.Context, dir *os.File, waiting func()) error {
+	waiting = sync.OnceFunc(waiting)
+	for ctx.Err() == nil {
+		if err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); !errors.Is(err, syscall.EWOULDBLOCK) {
+			return err
+		}
+		waiting()
+		time.Sleep(20 * time.Millisecond)
+	}
+	return context.Cause(ctx)
 }
 
 func exists(name string) bool {

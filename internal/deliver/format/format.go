@@ -16,10 +16,13 @@ import (
 
 // Format turns a plan into one kind of artifact.
 type Format interface {
-	// Check refuses what is wrong in a manifest, before the work of planning.
-	Check(m *manifest.Manifest) error
 	// Prepare makes every refusal. It writes nothing, and changes nothing in the job.
 	Prepare(job Job) (*Artifact, error)
+}
+
+// Checker is a Format that can refuse a manifest before the work of planning.
+type Checker interface {
+	Check(*manifest.Manifest) error
 }
 
 // Job is a plan, and the time that its artifacts carry.

@@ -14,6 +14,7 @@ import (
 	"github.com/bundle/bundle/internal/base/text"
 	"github.com/bundle/bundle/internal/base/vfs"
 	"github.com/bundle/bundle/internal/inspect/archive"
+	"github.com/bundle/bundle/internal/inspect/subject"
 	"github.com/bundle/bundle/internal/plan"
 	"github.com/bundle/bundle/internal/rules/code"
 	"github.com/bundle/bundle/manifest"
@@ -156,11 +157,7 @@ func findRecord(tree *vfs.Tree) (_ *manifest.Record, dir string, err error) {
 	if len(highest) != 1 {
 		return nil, "", fmt.Errorf("it holds %s of bundle, not one; unpack it, and install the directory", text.Count(len(highest), "record"))
 	}
-	var record *manifest.Record
-	data, err := vfs.NewRoot(tree).ReadFile("/"+highest[0], maxStoredSize)
-	if err == nil {
-		record, err = manifest.ParseRecord(data)
-	}
+	record, err := subject.ReadRecord(vfs.NewRoot(tree), "/"+highest[0])
 	if err == nil && path.Base(highest[0]) != path.Base(record.Path()) {
 		err = fmt.Errorf("it is the record of %s", record.Name)
 	}
@@ -187,7 +184,8 @@ func (b *Bundle) takeRecorded(tree *vfs.Tree, isPackage bool) (err error) {
 		if node == nil || node.Link != file.Link || file.Link == "" && node.Content == nil {
 			return fmt.Errorf("its record lists %s, which is missing, lies behind a link, or is of another kind", file.Path)
 		}
-		if listed[file.Path] = true; node.Content != nil {
+		listed[file.Path] = true
+		if node.Content != nil {
 			node.Mode = fs.FileMode(file.Mode)
 			b.warnOfSetID(file)
 		}

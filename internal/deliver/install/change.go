@@ -3,7 +3,6 @@ package install
 import (
 	"context"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"slices"
@@ -43,7 +42,7 @@ func newChange(v *survey, bundle string) (*change, error) {
 		names = append(names, file.Path)
 	}
 	for _, name := range names {
-		if _, err := v.land(name); err != nil {
+		if _, err := v.resolveParent(name); err != nil {
 			return nil, err
 		}
 	}
@@ -72,7 +71,6 @@ func (c *change) isDisplaced(name string) bool {
 
 // removeStale takes away what the old version has and the new one does not.
 func (c *change) removeStale(ctx context.Context) error {
-	var kept []string
 	for _, file := range c.old.Files {
 		if c.wanted[file.Path] || c.isDisplaced(file.Path) {
 			continue
@@ -91,13 +89,11 @@ func (c *change) removeStale(ctx context.Context) error {
 			c.addStep(step{Path: file.Path, Old: true})
 			c.changes = append(c.changes, Change{file.Path, Remove})
 		case o.holder == "":
-			kept, c.changes = append(kept, file.Path), append(c.changes, Change{file.Path, Keep})
+			c.changes = append(c.changes, Change{file.Path, Keep})
+			c.findings = append(c.findings, verify.Finding{
+				Code: code.KeptFile, Severity: verify.Note, File: file.Path, Message: "kept " + path.Join(c.dir, file.Path) + ", which has changed since it was installed",
+			})
 		}
-	}
-	for _, name := range kept {
-		c.findings = append(c.findings, verify.Finding{
-			Code: code.KeptFile, Severity: verify.Note, File: name, Message: "kept " + path.Join(c.dir, name) + ", which has changed since it was installed",
-		})
 	}
 	return nil
 }
@@ -116,7 +112,8 @@ func (c *change) removeEmptied() {
 		if err != nil || shared || slices.ContainsFunc(entries, stays) {
 			c.dirs[dir] = true
 		} else {
-			c.Emptied, c.displaced[dir] = append(c.Emptied, dir), true
+			c.Emptied = append(c.Emptied, dir)
+			c.displaced[dir] = true
 		}
 	}
 }
@@ -143,5 +140,3 @@ func (c *change) ownsWholly(ctx context.Context, dir string) (bool, error) {
 	}
 	return true, nil
 }
-
-func (c *change) sortedDirs() []string { return slices.Sorted(maps.Keys(c.dirs)) }

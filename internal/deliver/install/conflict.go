@@ -2,6 +2,7 @@ package install
 
 import (
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -24,24 +25,11 @@ func (e *ConflictError) Error() string {
 
 // conflicts holds the files that are in the way, by the bundle that they belong
 // to. Nobody's have an empty owner.
-type conflicts struct {
-	owners []string
-	files  map[string][]string
-}
+type conflicts map[string][]string
 
-func (c *conflicts) add(owner, name string) {
-	if c.files == nil {
-		c.files = map[string][]string{}
-	}
-	if c.files[owner] == nil {
-		c.owners = append(c.owners, owner)
-	}
-	c.files[owner] = append(c.files[owner], name)
-}
-
-func (c *conflicts) findings(dir string) (findings []verify.Finding) {
-	for _, owner := range c.owners {
-		files, whose := c.files[owner], owner+"'s"
+func (c conflicts) findings(dir string) (findings []verify.Finding) {
+	for _, owner := range slices.Sorted(maps.Keys(c)) {
+		files, whose := c[owner], owner+"'s"
 		if owner == "" {
 			whose = "no bundle's"
 		}

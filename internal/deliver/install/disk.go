@@ -3,6 +3,7 @@ package install
 // Every change goes through an os.Root, which no link can lead out of the prefix.
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -80,10 +81,7 @@ func (s *site) writeFile(ctx context.Context, name string, content *vfs.Content,
 	if err = s.do(func() error { return content.CopyTo(ctx, file) }); err == nil && sync {
 		err = s.do(file.Sync)
 	}
-	if closeErr := file.Close(); err == nil {
-		err = closeErr
-	}
-	return err
+	return cmp.Or(err, file.Close())
 }
 
 // An account is a user and a group by number; -1 leaves one as it is.

@@ -96,7 +96,8 @@ func (p *Prefix) Install(ctx context.Context, b *Bundle, options Options) (*Resu
 	if conflicts := placer.conflicts.findings(s.path); len(conflicts) > 0 && report.OK {
 		return nil, &ConflictError{conflicts}
 	}
-	if report.Add(c.findings...); !report.OK {
+	report.Add(c.findings...)
+	if !report.OK {
 		return result, nil
 	}
 	c.removeEmptied()
@@ -160,7 +161,7 @@ func (p *Prefix) Uninstall(ctx context.Context, name string, dryRun bool) (*Resu
 	if c.old.Bundle == "" {
 		return nil, notInstalled(name, s.path, c.receipts)
 	}
-	receipt, err := c.land(receiptPath(name))
+	receipt, err := c.resolveParent(receiptPath(name))
 	if err == nil {
 		err = c.removeStale(ctx)
 	}
@@ -170,7 +171,8 @@ func (p *Prefix) Uninstall(ctx context.Context, name string, dryRun bool) (*Resu
 	c.addStep(step{Path: receipt, Old: true})
 	c.removeEmptied()
 	result := &Result{Report: verify.NewReport(false), Previous: c.old.Version, Changes: c.changes}
-	if result.Report.Add(c.findings...); dryRun {
+	result.Report.Add(c.findings...)
+	if dryRun {
 		return result, nil
 	}
 	return result, s.apply(ctx, &c.journal)

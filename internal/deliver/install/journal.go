@@ -12,18 +12,16 @@ package install
 // Recovering can itself be interrupted anywhere.
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"syscall"
 
 	"github.com/bundle/bundle/internal/base/parallel"
+	"github.com/bundle/bundle/internal/base/publish"
 	"github.com/bundle/bundle/internal/base/vfs"
 )
 
@@ -107,14 +105,8 @@ func (s *site) enter(from, to phase) error {
 }
 
 func (s *site) failure(doing, name string, err error) error {
-	if linkErr, ok := errors.AsType[*os.LinkError](err); ok {
-		err = linkErr.Err
-	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && (!path.IsAbs(pathErr.Path) || vfs.Contains(s.path, pathErr.Path)) {
-		err = pathErr.Err // its path is a hidden name
-	}
 	if err != nil {
-		return fmt.Errorf("%s %s: %w", doing, path.Join(s.path, name), err)
+		return fmt.Errorf("%s %s: %w", doing, path.Join(s.path, name), publish.WithoutPath(s.path, err))
 	}
 	return nil
 }
@@ -255,11 +247,9 @@ func (s *site) recover() (outcome string, _ error) {
 }
 
 func (j *journal) check() error {
-	err := checkInside(j.Emptied...)
+	names := slices.Clone(j.Emptied)
 	for _, step := range j.Steps {
-		if err = cmp.Or(err, checkInside(step.Path)); step.Stash != "." {
-			err = cmp.Or(err, checkInside(step.Stash))
-		}
+		names = append(names, step.Path, path.Join(step.Stash, hiddenPrefix))
 	}
-	return err
+	return checkInside(names...)
 }

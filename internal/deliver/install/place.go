@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/bundle/bundle/internal/base/vfs"
@@ -26,15 +28,15 @@ type placer struct {
 	recorded map[string]manifest.File
 	// located holds the files that are found from, or find others from, their directory.
 	located map[string]bool
-	// landings maps the bundle's directories to the prefix's.
-	landings  map[string]string
-	files     []manifest.File
-	conflicts conflicts
-	unowned   []string
+	// destinations maps the bundle's directories to the prefix's.
+	destinations map[string]string
+	files        []manifest.File
+	conflicts    conflicts
+	unowned      []string
 }
 
 func newPlacer(c *change, b *Bundle, force bool) *placer {
-	p := &placer{change: c, force: force, recorded: map[string]manifest.File{}, located: map[string]bool{}, landings: map[string]string{".": "."}}
+	p := &placer{change: c, force: force, conflicts: conflicts{}, recorded: map[string]manifest.File{}, located: map[string]bool{}, destinations: map[string]string{".": "."}}
 	for _, file := range b.Record.Files {
 		p.recorded[file.Path] = file
 		p.located[file.Path] = fs.FileMode(file.Mode)&0o111 != 0
@@ -47,10 +49,10 @@ func newPlacer(c *change, b *Bundle, force bool) *placer {
 
 func (p *placer) placeAll(ctx context.Context, tree *vfs.Tree) error {
 	for name, node := range tree.All() {
-		at := path.Join(p.landings[path.Dir(name)], path.Base(name))
-		err := cmp.Or(context.Cause(ctx), p.checkLanding(name, at, node))
+		at := path.Join(p.destinations[path.Dir(name)], path.Base(name))
+		err := cmp.Or(context.Cause(ctx), p.checkDestination(name, at, node))
 		if err == nil && node.Mode.IsDir() {
-			p.landings[name], err = p.placeDir(ctx, at, node)
+			p.destinations[name], err = p.placeDir(ctx, at, node)
 		} else if err == nil {
 			err = p.placeFile(ctx, name, at, node)
 		}
@@ -66,26 +68,26 @@ func (p *placer) placeAll(ctx context.Context, tree *vfs.Tree) error {
 	return nil
 }
 
-// checkLanding refuses a place at which the tree would not be the one that was verified.
-func (p *placer) checkLanding(name, at string, node *vfs.Node) error {
+// checkDestination refuses a place at which the tree would not be the one that was verified.
+func (p *placer) checkDestination(name, at string, node *vfs.Node) error {
 	switch {
 	case strings.HasPrefix(path.Base(name), hiddenPrefix) || isReceipt(name) || !fs.ValidPath(name):
 		return fmt.Errorf("%s: the name is not UTF-8, or is one that install keeps for itself; leave it out with --exclude", name)
 	case p.wanted[at] && (!node.Mode.IsDir() || !p.fresh[at] && p.displaced[at]):
-		return fmt.Errorf("%s and another file both land at %s, through a link in the prefix", name, path.Join(p.dir, at))
+		return fmt.Errorf("%s and another file both end up at %s, through a link in the prefix", name, path.Join(p.dir, at))
 	}
 	// A link to a sibling, as from lib64 to lib, keeps relative paths right.
 	for dir := path.Dir(name); dir != "." && at != name; dir = path.Dir(dir) {
 		climbsOut := node.IsLink() && !path.IsAbs(node.Link) && !vfs.Contains(dir, path.Join(path.Dir(name), node.Link))
-		if path.Dir(p.landings[dir]) != p.landings[path.Dir(dir)] && (p.located[name] || climbsOut) {
+		if path.Dir(p.destinations[dir]) != p.destinations[path.Dir(dir)] && (p.located[name] || climbsOut) {
 			return fmt.Errorf("%s is a link to %s, where the relative paths of %s would not hold; make it a directory, or use another prefix",
-				path.Join(p.dir, dir), path.Join(p.dir, p.landings[dir]), name)
+				path.Join(p.dir, dir), path.Join(p.dir, p.destinations[dir]), name)
 		}
 	}
 	return nil
 }
 
-func (p *placer) placeDir(ctx context.Context, at string, node *vfs.Node) (landing string, err error) {
+func (p *placer) placeDir(ctx context.Context, at string, node *vfs.Node) (destination string, err error) {
 	info, err := p.current(at)
 	if err != nil || p.fresh[at] {
 		return at, err
@@ -118,7 +120,8 @@ func (p *placer) placeDir(ctx context.Context, at string, node *vfs.Node) (landi
 // useDir shares in a directory that a bundle created, so that the last to go removes it.
 func (p *placer) useDir(name string) {
 	for ; name != "."; name = path.Dir(name) {
-		if p.wanted[name] = true; len(p.dirClaims[name]) > 0 {
+		p.wanted[name] = true
+		if len(p.dirClaims[name]) > 0 {
 			p.dirs[name] = true
 		}
 	}
@@ -128,9 +131,9 @@ func (p *placer) placeFile(ctx context.Context, name, at string, node *vfs.Node)
 	known := p.recorded[name]
 	file := manifest.File{Path: at, Link: node.Link, Config: known.Config || vfs.Contains("etc", name)}
 	if node.Content != nil {
-		file.Size, file.Mode = node.Size(), manifest.Mode(node.Mode)
+		file.Size, file.Mode, file.SHA256 = node.Size(), manifest.Mode(node.Mode), known.SHA256
 		// Verification has compared the record with every file that is not the user's to edit.
-		if file.SHA256 = known.SHA256; known.Config || known.SHA256 == "" {
+		if known.Config || known.SHA256 == "" {
 			if file.SHA256, err = node.Content.SHA256(ctx); err != nil {
 				return err
 			}
@@ -141,7 +144,8 @@ func (p *placer) placeFile(ctx context.Context, name, at string, node *vfs.Node)
 
 func (p *placer) placeEntry(ctx context.Context, file manifest.File, node *vfs.Node) error {
 	at := file.Path
-	p.files, p.wanted[at] = append(p.files, file), true
+	p.files = append(p.files, file)
+	p.wanted[at] = true
 	info, err := p.current(at)
 	switch {
 	case err != nil:
@@ -155,8 +159,10 @@ func (p *placer) placeEntry(ctx context.Context, file manifest.File, node *vfs.N
 		return p.put(at, node, true)
 	}
 	o, err := p.ownership(ctx, at, info, p.Bundle)
-	same, sameErr := p.holds(ctx, info, file)
-	switch err = cmp.Or(err, sameErr); {
+	if err != nil {
+		return err
+	}
+	switch same, err := p.holds(ctx, info, file); {
 	case err != nil:
 		return err
 	case same && (file.Config || o.claimant != "" && !o.intact):
@@ -187,7 +193,8 @@ func (p *placer) keepConfig(ctx context.Context, file manifest.File, node *vfs.N
 		// An earlier offer stays ours for as long as it is there.
 		for _, c := range p.claims[file.Path] {
 			if c.Receipt == p.old {
-				p.files, p.wanted[file.Path] = append(p.files, c.file), true
+				p.files = append(p.files, c.file)
+				p.wanted[file.Path] = true
 			}
 		}
 		p.findings = append(p.findings, f)
@@ -200,7 +207,7 @@ func (p *placer) keepConfig(ctx context.Context, file manifest.File, node *vfs.N
 
 func (p *placer) conflict(at, owner string) {
 	if !p.force {
-		p.conflicts.add(owner, at)
+		p.conflicts[owner] = append(p.conflicts[owner], at)
 	}
 }
 
@@ -226,12 +233,12 @@ func (p *placer) put(at string, node *vfs.Node, replaces bool) (err error) {
 
 // placeReceipt adds the last step, unless the receipt stays the same.
 func (p *placer) placeReceipt(r *Receipt) error {
-	r.Schema, r.Bundle, r.Dirs, r.Files = schema, p.Bundle, p.sortedDirs(), p.files
+	r.Schema, r.Bundle, r.Dirs, r.Files = schema, p.Bundle, slices.Sorted(maps.Keys(p.dirs)), p.files
 	data, err := json.MarshalIndent(r, "", " ")
 	if err != nil {
 		return err
 	}
-	at := path.Join(p.landings[manifest.RecordDir], p.Bundle+receiptSuffix)
+	at := path.Join(p.destinations[manifest.RecordDir], p.Bundle+receiptSuffix)
 	data = append(data, '\n')
 	if old, _ := p.host.ReadFile(path.Join(p.dir, at), maxStoredSize); string(old) != string(data) {
 		p.addStep(step{Path: at, Old: p.old.Bundle != "", node: &vfs.Node{Mode: 0o644, Content: vfs.Bytes(data)}})

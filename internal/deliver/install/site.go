@@ -8,8 +8,8 @@ import (
 	"os"
 	"path"
 	"syscall"
-	"time"
 
+	"github.com/bundle/bundle/internal/base/publish"
 	"github.com/bundle/bundle/internal/base/vfs"
 )
 
@@ -93,20 +93,7 @@ func (s *site) acquire(ctx context.Context) error {
 	if s.lock, err = s.root.Open("."); err != nil {
 		return err
 	}
-	for waited := false; ; waited = true {
-		if err = syscall.Flock(int(s.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); !errors.Is(err, syscall.EWOULDBLOCK) {
-			break
-		}
-		if !waited {
-			s.tell("waiting for another run to finish with " + s.path)
-		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(50 * time.Millisecond):
-		}
-	}
-	if err != nil {
+	if err := publish.Lock(ctx, s.lock, func() { s.tell("waiting for another run to finish with " + s.path) }); err != nil {
 		return fmt.Errorf("it cannot be locked: %w", err)
 	}
 	s.path = real

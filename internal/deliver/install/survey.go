@@ -69,11 +69,11 @@ func (v *survey) addReceipt(name string) error {
 	}
 	v.receipts = append(v.receipts, r)
 	for i := range r.Files {
-		r.Files[i].Path, _ = v.land(r.Files[i].Path)
+		r.Files[i].Path, _ = v.resolveParent(r.Files[i].Path)
 		v.claims[r.Files[i].Path] = append(v.claims[r.Files[i].Path], claim{r, r.Files[i]})
 	}
 	for i := range r.Dirs {
-		r.Dirs[i], _ = v.land(r.Dirs[i])
+		r.Dirs[i], _ = v.resolveParent(r.Dirs[i])
 		v.dirClaims[r.Dirs[i]] = append(v.dirClaims[r.Dirs[i]], r)
 	}
 	return nil
@@ -86,9 +86,9 @@ func (v *survey) receipt(bundle string) *Receipt {
 	return nil
 }
 
-// land returns where a name leads behind the links above it. With an error it
+// resolveParent returns where a name leads behind the links above it. With an error it
 // returns the name itself.
-func (v *survey) land(name string) (string, error) {
+func (v *survey) resolveParent(name string) (string, error) {
 	dir, err := v.follow(path.Dir(name))
 	if err != nil {
 		return name, err
@@ -96,12 +96,12 @@ func (v *survey) land(name string) (string, error) {
 	return path.Join(dir, path.Base(name)), nil
 }
 
-// follow is land that follows the name's own link too.
+// follow is resolveParent that follows the name's own link too.
 func (v *survey) follow(name string) (string, error) {
 	if name == "." {
 		return name, nil
 	}
-	name, err := v.land(name)
+	name, err := v.resolveParent(name)
 	real := v.host.Real(path.Join(v.dir, name))
 	if err != nil || real == "" {
 		return name, err

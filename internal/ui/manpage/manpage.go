@@ -4,6 +4,7 @@ package manpage
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,9 +16,7 @@ func Pages(cmd *cobra.Command) map[string]string {
 	pages := map[string]string{title(cmd) + ".1": page(cmd)}
 	for _, child := range cmd.Commands() {
 		if child.IsAvailableCommand() {
-			for name, text := range Pages(child) {
-				pages[name] = text
-			}
+			maps.Copy(pages, Pages(child))
 		}
 	}
 	return pages

@@ -68,7 +68,8 @@ func (p *Printer) Summary(tree *relocate.Tree) {
 	p.Line("%s %s for %s/%s: %s", record.Name, record.Version, record.OS, record.Arch, Binaries(tree.Report))
 	sizes, total := map[string]int64{}, int64(0)
 	for _, file := range record.Files {
-		sizes[file.Path], total = file.Size, total+file.Size
+		sizes[file.Path] = file.Size
+		total += file.Size
 	}
 	var vendored, platform []string
 	var declared [][]string
@@ -80,7 +81,9 @@ func (p *Printer) Summary(tree *relocate.Tree) {
 			if d.Size > largest.Size {
 				largest = d
 			}
-			vendored, vendoredSize, sizes[d.Path] = append(vendored, d.Soname), vendoredSize+sizes[d.Path], 0
+			vendored = append(vendored, d.Soname)
+			vendoredSize += sizes[d.Path]
+			delete(sizes, d.Path) // a file with two sonames counts once
 		case manifest.Declared:
 			declared = append(declared, []string{"declared", "", declaration(d) + ": " + d.Reason})
 		case manifest.Platform:
@@ -95,7 +98,8 @@ func (p *Printer) Summary(tree *relocate.Tree) {
 	if len(declared) > mostDeclared+1 && p.Verbosity != Verbose {
 		declared = append(declared[:mostDeclared], []string{"declared", "", text.Count(len(declared)-mostDeclared, "more library") + "; -v lists all"})
 	}
-	if rows = append(rows, declared...); len(platform) > 0 {
+	rows = append(rows, declared...)
+	if len(platform) > 0 {
 		rows = append(rows, []string{"platform", "", strings.Join(platform, ", ")})
 	}
 	if len(record.Plugins) > 0 {

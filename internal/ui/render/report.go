@@ -85,12 +85,15 @@ func (p *Printer) Verdict(report *verify.Report) {
 		p.Floor(report)
 	}
 	where := text.Count(len(report.Targets), "target")
-	if len(report.Targets) != 1 {
+	switch targets := report.Targets; {
+	case len(targets) != 1:
 		p.Matrix(report)
-	} else if where = report.Targets[0].Target; basisWords[report.Targets[0].Basis] != "" {
-		where += " (" + basisWords[report.Targets[0].Basis] + ")"
-	} else if where == "host" {
+	case basisWords[targets[0].Basis] != "":
+		where = targets[0].Target + " (" + basisWords[targets[0].Basis] + ")"
+	case targets[0].Target == "host":
 		where = "this host"
+	default:
+		where = targets[0].Target
 	}
 	colour := map[bool]string{true: green, false: red}[report.OK]
 	line := fmt.Sprintf(": checked %s on %s", Binaries(report), where)

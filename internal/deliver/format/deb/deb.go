@@ -38,7 +38,7 @@ type deb struct {
 	fullVersion string
 }
 
-// Check implements format.Format.
+// Check implements format.Checker.
 func (Format) Check(m *manifest.Manifest) error {
 	_, err := dialect(m).Load(m)
 	return err

@@ -6,14 +6,10 @@ import (
 	"os"
 
 	"github.com/bundle/bundle/internal/deliver/format"
-	"github.com/bundle/bundle/manifest"
 )
 
 // Format is the directory NAME-VERSION.
 type Format struct{}
-
-// Check implements format.Format.
-func (Format) Check(*manifest.Manifest) error { return nil }
 
 // Prepare keeps the artifact from taking the place of the user's files.
 // NAME-VERSION is also what source directories are called.

@@ -27,7 +27,7 @@ type rpm struct {
 	name string
 }
 
-// Check implements format.Format.
+// Check implements format.Checker.
 func (Format) Check(m *manifest.Manifest) error {
 	_, err := dialect(m).Load(m)
 	return err

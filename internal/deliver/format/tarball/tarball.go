@@ -12,14 +12,10 @@ import (
 	"github.com/bundle/bundle/internal/base/vfs"
 	"github.com/bundle/bundle/internal/deliver/compress"
 	"github.com/bundle/bundle/internal/deliver/format"
-	"github.com/bundle/bundle/manifest"
 )
 
 // Format is a tarball with one kind of compression.
 type Format struct{ Method compress.Method }
-
-// Check implements format.Format.
-func (Format) Check(*manifest.Manifest) error { return nil }
 
 // Prepare implements format.Format.
 func (f Format) Prepare(job format.Job) (*format.Artifact, error) {

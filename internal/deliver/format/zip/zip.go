@@ -14,14 +14,10 @@ import (
 	"github.com/bundle/bundle/internal/base/vfs"
 	"github.com/bundle/bundle/internal/deliver/compress"
 	"github.com/bundle/bundle/internal/deliver/format"
-	"github.com/bundle/bundle/manifest"
 )
 
 // Format is a zip archive.
 type Format struct{}
-
-// Check implements format.Format.
-func (Format) Check(*manifest.Manifest) error { return nil }
 
 // Prepare implements format.Format.
 func (Format) Prepare(job format.Job) (*format.Artifact, error) {
