@@ -22,54 +22,59 @@ import (
 	"github.com/bundle/bundle/manifest"
 )
 
-func (s *scene) checkFiles() (sightings []*sighting) {
-	add := func(name string, found sighting) {
-		found.scene, found.file = s, name
-		sightings = append(sightings, &found)
-	}
-	checkMode := func(name string, isProgram bool, mode fs.FileMode) {
-		if isProgram && mode&0o111 == 0 {
-			add(s.Label(name), sighting{code: code.NotExecutable, severity: Warning, word: says("a program lacks permission to be executed", "chmod +x")})
+func checkModes(d *deployment) (problems []*problem) {
+	for _, m := range d.Binaries {
+		if m.IsProgram() && m.Mode&0o111 == 0 {
+			problems = append(problems, &problem{code: code.NotExecutable, severity: Warning, file: d.Label(m.Name),
+				message: "a program lacks permission to be executed", fix: "chmod +x"})
 		}
 	}
-	for _, m := range s.MachO {
-		checkMode(m.Name, m.IsProgram(), m.Mode)
-	}
-	for _, m := range s.members {
-		checkMode(m.Name, m.Kind != elffile.Library, m.Mode)
-		if m.Kind != elffile.Static || s.target == nil {
-			continue
-		}
-		if !s.runs() {
-			add(s.Label(m.Name), s.wrongArchitecture())
-		} else if found, demands := s.judgeISA(m.Object); demands {
-			add(s.Label(m.Name), found)
-		}
-	}
-	for _, link := range s.Links {
-		if s.root().Real(s.Path(link)) == "" && s.target != nil && !s.view.PlatformOnly() && s.view.Basis != target.Captured {
-			add(s.Label(link), sighting{code: code.BrokenLink, severity: Warning, word: says("a symbolic link leads nowhere on "+s.where(), "")})
-		}
-	}
-	if found, unreadable := s.judgeCompression(); unreadable {
-		add(s.Name, found)
-	}
-	return sightings
+	return problems
 }
 
-func (s *scene) judgeCompression() (sighting, bool) {
-	if !s.IsPackage() || s.target == nil || s.arch == nil {
-		return sighting{}, false
-	}
-	readable := target.Decompressors(s.view)[s.Archive.Kind]
-	for _, used := range s.Archive.Compressions {
-		if len(readable) > 0 && used != archive.Uncompressed && !slices.Contains(readable, used) {
-			return sighting{code: code.UnsupportedCompression, key: s.Name, severity: Error, word: says(
-				fmt.Sprintf("%s is compressed with %s, which the package manager of %s cannot read", s.Name, used, s.where()),
-				"pack with --compression gzip")}, true
+func checkStaticPrograms(d *deployment) (problems []*problem) {
+	for _, m := range d.Binaries {
+		if m.ELF == nil || m.ELF.Kind != elffile.Static || d.Target.IsBare() {
+			continue
+		}
+		p, fails := d.judgeISALevel(m.ELF)
+		if !d.runsArchitecture() {
+			p, fails = d.wrongArchitecture(), true
+		}
+		if fails {
+			p.file = d.Label(m.Name)
+			problems = append(problems, &p)
 		}
 	}
-	return sighting{}, false
+	return problems
+}
+
+// checkLinks finds broken links, on a target all of whose files are at hand.
+func checkLinks(d *deployment) (problems []*problem) {
+	if !d.Target.IsHost() && (d.View.Basis != target.Files || d.Target.IsBare()) {
+		return nil
+	}
+	for _, link := range d.Links {
+		if d.root.Real(d.Path(link)) == "" {
+			problems = append(problems, &problem{code: code.BrokenLink, severity: Warning, file: d.Label(link), message: "a symbolic link leads nowhere on " + d.where()})
+		}
+	}
+	return problems
+}
+
+// checkCompression finds a package that the target's package manager cannot unpack.
+func checkCompression(d *deployment) []*problem {
+	if !d.IsPackage() || d.Arch == nil {
+		return nil
+	}
+	readable := target.Decompressors(d.View)[d.Archive.Kind]
+	for _, used := range d.Archive.Compressions {
+		if len(readable) > 0 && used != archive.Uncompressed && !slices.Contains(readable, used) {
+			return []*problem{{code: code.UnsupportedCompression, cause: d.Name, severity: Error, file: d.Name, fix: "pack with --compression gzip",
+				message: fmt.Sprintf("%s is compressed with %s, which the package manager of %s cannot read", d.Name, used, d.where())}}
+		}
+	}
+	return nil
 }
 
 // checkRecords compares each bundle with its record. A tree that is about to be
@@ -77,7 +82,7 @@ func (s *scene) judgeCompression() (sighting, bool) {
 func (r *run) checkRecords(ctx context.Context) (findings []Finding, err error) {
 	for _, inventory := range r.inventories {
 		for _, bundle := range inventory.Bundles {
-			if !bundle.Whole || r.StandIns != nil {
+			if !bundle.Whole || r.beforeShipping {
 				continue
 			}
 			differences, err := parallel.Map(ctx, bundle.Files, func(file manifest.File) (string, error) {

@@ -2,7 +2,6 @@ package verify
 
 import (
 	"maps"
-	"path"
 	"slices"
 
 	"github.com/bundle/bundle/internal/inspect/subject"
@@ -11,58 +10,77 @@ import (
 	"github.com/bundle/bundle/internal/rules"
 )
 
-// addFloor works out the oldest platform that the subjects load on, from the
-// version nodes that they want of libraries which they do not bring along.
+// floors holds the oldest release of each part of the platform that will do.
+type floors map[string]*Requirement
+
+// raise notes that a file needs a release of a part, for some symbols.
+func (all floors) raise(part, release, file string, symbols []string) {
+	if all[part] == nil || rules.CompareNumbers(release, all[part].Version) > 0 {
+		all[part] = &Requirement{Name: part, Version: release}
+	}
+	if floor := all[part]; release == floor.Version {
+		floor.Files, floor.Symbols = append(floor.Files, file), append(floor.Symbols, symbols...)
+	}
+}
+
+// addFloor works out the oldest platform that the subjects load on: from the
+// version nodes that they want of libraries which they do not bring along, and
+// from the macOS that their slices claim to run on.
 func (r *run) addFloor(report *Report) {
-	floors, meets := map[string]*Requirement{}, slices.Clone(target.Builtins())
+	linux, macOS, meets := floors{}, floors{}, slices.Clone(target.Builtins())
 	for _, inventory := range r.inventories {
 		shipped := map[string]bool{}
 		for _, m := range inventory.Members {
-			shipped[m.Soname] = !m.Outside
+			if m.ELF != nil {
+				shipped[m.ELF.Soname] = !m.Outside
+			}
 		}
 		for _, m := range inventory.Members {
-			if !target.HasBuiltins(m.Arch) || arch.UsesMusl(&m.Linkage) {
-				meets = nil
+			if m.ELF != nil {
+				meets = linux.raiseByVersions(m, inventory.Label(m.Name), shipped, meets)
+				continue
 			}
-			for _, need := range m.Needs {
-				if !rules.For(need.File).IsPlatform() || shipped[need.File] {
-					continue
-				}
-				for _, version := range need.Versions {
-					if !version.Weak {
-						raiseFloor(floors, need.File, version.Name, inventory.Label(m.Name), m)
-						meets = slices.DeleteFunc(meets, func(b *target.Builtin) bool { return !b.Defines(m.Arch, version.Name) })
-					}
+			for _, slice := range m.MachO.Slices {
+				if build, _ := slice.MacOS(); build.MinOS != 0 {
+					macOS.raise("macOS", build.MinOS.String(), inventory.Label(m.Name), nil)
 				}
 			}
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(floors)) {
-		floor := floors[name]
-		floor.Files, floor.Symbols = distinct(floor.Files), distinct(floor.Symbols)
-		report.Floor = append(report.Floor, *floor)
+	for _, all := range []floors{linux, macOS} {
+		for _, part := range slices.Sorted(maps.Keys(all)) {
+			floor := all[part]
+			floor.Files, floor.Symbols = distinct(floor.Files), distinct(floor.Symbols)
+			report.Floor = append(report.Floor, *floor)
+		}
 	}
 	for _, builtin := range meets {
-		if len(floors) > 0 {
+		if len(linux) > 0 {
 			report.Meets = append(report.Meets, builtin.Name)
 		}
 	}
 }
 
-func raiseFloor(floors map[string]*Requirement, soname, node, label string, m *subject.Member) {
-	name, release := glibc, rules.Release(node)
-	if rules.For(soname).Kind != rules.Libc {
-		name = rules.Stem(path.Base(soname)) + " of GCC"
+// raiseByVersions notes what an ELF member needs, and returns those of the
+// built-in targets that have it.
+func (all floors) raiseByVersions(m *subject.Member, label string, shipped map[string]bool, targets []*target.Builtin) []*target.Builtin {
+	if !target.HasBuiltins(m.Arch) || arch.UsesMusl(&m.ELF.Linkage) {
+		targets = nil
 	}
-	floor := floors[name]
-	switch {
-	case release == "":
-		return
-	case floor == nil || rules.CompareNumbers(release, floor.Version) > 0:
-		floor = &Requirement{Name: name, Version: release}
-		floors[name] = floor
-	case release != floor.Version:
-		return
+	for _, need := range m.ELF.Needs {
+		rule, part := rules.For(need.File), glibc
+		if rule.Kind != rules.Libc {
+			part = rules.Stem(need.File) + " of GCC"
+		}
+		for _, version := range need.Versions {
+			if version.Weak || !rule.IsPlatform() || shipped[need.File] {
+				continue
+			}
+			targets = slices.DeleteFunc(targets, func(b *target.Builtin) bool { return !b.Defines(m.Arch, version.Name) })
+			if release := rules.Release(version.Name); release != "" && (all[part] == nil || rules.CompareNumbers(release, all[part].Version) >= 0) {
+				all.raise(part, release, label, importsAt(m.ELF, need.File, version.Name))
+			}
+		}
 	}
-	floor.Files, floor.Symbols = append(floor.Files, label), append(floor.Symbols, importsAt(m.Imports, node)...)
+	return targets
 }

@@ -1,162 +1,105 @@
 package verify
 
 import (
-	"cmp"
-	"context"
 	"fmt"
-	"os"
 	"path"
-	"runtime"
 	"slices"
 	"strings"
 
-	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/base/text"
 	"github.com/bundle/bundle/internal/inspect/subject"
-	"github.com/bundle/bundle/internal/inspect/target"
+	"github.com/bundle/bundle/internal/load"
 	"github.com/bundle/bundle/internal/load/dyld"
-	"github.com/bundle/bundle/internal/load/ldso"
 	"github.com/bundle/bundle/internal/object/machofile"
 	"github.com/bundle/bundle/internal/rules/code"
 )
 
-// A macScene is the Mach-O files of one subject on one target. Each slice of a
-// file is loaded on its own.
-type macScene struct {
-	*scene
-	dyld *dyld.System
-	// inTree maps the names of the subject's dylibs to their files in it.
-	inTree map[string]string
+// What only dyld has: signatures, slices, compatibility versions, and system
+// libraries without a file.
+
+var defectAdvice = map[dyld.DefectKind]struct {
+	code Code
+	fix  string
+}{
+	dyld.Unsigned:       {code.BadSignature, "sign it: codesign -s - FILE"},
+	dyld.BadSignature:   {code.BadSignature, "if the change was meant, sign it again: codesign -f -s - FILE"},
+	dyld.Untrusted:      {code.BadSignature, "sign the program and its libraries with one identity"},
+	dyld.DuplicateRPath: {code.DuplicatePath, "any edit by `bundle patch` or `bundle pack` drops the repeat"},
+	dyld.DuplicateDylib: {code.DuplicatePath, "link it again, naming each library once"},
+	dyld.WrongPlatform:  {code.WrongArchitecture, "build it for macOS"},
+	dyld.NewerOS:        {code.MinimumOS, "build it with a lower -mmacosx-version-min"},
+	dyld.Incomplete:     {code.BadLibrary, "link it again"},
+	dyld.Unmodelled:     {code.UncheckedSymbols, ""},
 }
 
-func (r *run) examineMachO(ctx context.Context, inventory *subject.Inventory, t *target.Target, view *target.View) ([]*sighting, error) {
-	s := &scene{run: r, target: t, view: view}
-	base, err := s.withStandIns(view.FS)
-	if err != nil {
-		return nil, err
-	}
-	if s.Mount, err = inventory.Mount(view, base, r.store, r.Prefix); err != nil {
-		return nil, err
-	}
-	m := &macScene{scene: s, dyld: t.Dyld(s.root(), &inventory.MachOStore), inTree: map[string]string{}}
-	if r.StandIns != nil {
-		m.dyld.Redirect = m.redirect
-	} else if m.dyld.WorkDir = view.WorkDir; t.IsHost() && runtime.GOOS == "darwin" {
-		m.dyld.LibraryPath = ldso.SplitLibraryPath(os.Getenv("DYLD_LIBRARY_PATH"))
-		m.dyld.FrameworkPath = ldso.SplitLibraryPath(os.Getenv("DYLD_FRAMEWORK_PATH"))
-	}
-	for _, member := range inventory.MachO {
-		for _, image := range member.Loadable() {
-			if image.Kind == machofile.Library {
-				m.inTree[dyld.LeafName(image.ID.Path)] = member.Name
-			}
+func checkDefects(in *inspection, o *load.Object) {
+	for _, defect := range in.MachO.Defects(o.MachO) {
+		switch defect.Kind {
+		case dyld.Untrusted:
+			// What is packed is often signed for release afterwards.
+			defect.Fatal = defect.Fatal && !in.beforeShipping
+		case dyld.NewerOS:
+			defect.Fatal = in.Dyld.Release != 0
 		}
+		advice, label := defectAdvice[defect.Kind], in.label(o)
+		p := problem{code: advice.code, cause: fmt.Sprint(o.Real, defect.Kind), severity: Warning,
+			message: fmt.Sprintf("%s (%s): %s", label, in.MachO.Arch, defect.Detail),
+			fix:     strings.Replace(advice.fix, "FILE", text.ShellWord(label), 1)}
+		if defect.Fatal {
+			p.severity = Error
+		}
+		in.report(o, p)
 	}
-	return m.examine(ctx)
 }
 
-func (m *macScene) redirect(_ *dyld.Loaded, name, found string) string {
-	if file := m.StandIns[dyld.LeafName(name)]; found == "" && file != "" {
-		return standInDir + path.Clean(file)
+func checkCompatibilityVersion(in *inspection, by *load.Object, need *load.Need) {
+	if has, outdated := need.MachO.Outdated(); outdated {
+		in.report(by, problem{code: code.LibraryTooOld, cause: need.Provider.Real, severity: Warning, library: need.Soname(),
+			message: fmt.Sprintf("%s has compatibility version %s, below the %s that it was linked against; macOS 11 and earlier refuse that",
+				in.label(need.Provider), has, need.MachO.Compatibility),
+			fix: "use the library that it was built with"})
 	}
-	return found
 }
 
-// A macImage is one slice of a member.
-type macImage struct {
-	path  string
-	image *dyld.Image
-	file  *dyld.Object
+func wordAssumed(f *Finding, all []*problem) {
+	var names []string
+	for _, p := range all {
+		names = append(names, path.Base(p.library))
+	}
+	f.Message = "system libraries have no file, so these and their symbols are assumed: " + text.Some(distinct(names), 6)
+	f.Library, f.Chain, f.Files, f.Fix = "", nil, nil, "to check them, name an SDK with --target"
 }
 
-func (m *macScene) images() (images []macImage, _ error) {
-	for _, member := range m.MachO {
-		if member.Outside && !m.InPlace {
-			continue
-		}
-		entry, err := m.root().Resolve(m.Path(member.Name))
-		var object *dyld.Object
-		if err == nil {
-			object, err = m.dyld.Store.Get(m.root(), entry)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", m.Locate(member.Name), vfs.Cause(err))
-		}
-		for _, image := range object.Loadable() {
-			images = append(images, macImage{m.Path(member.Name), image, object})
-		}
+// isSliceFor reports whether a library is the part of its file that a host would
+// load. An ELF file has only one.
+func isSliceFor(library *subject.Loadable, host load.Host) bool {
+	if library.MachO == nil {
+		return true
 	}
-	// Programs first, then the libraries that no other names: those lend rpaths to the rest.
-	named := map[string]bool{}
-	for _, i := range images {
-		for _, dylib := range i.image.Dylibs {
-			named[dyld.LeafName(dylib.Path)] = true
-		}
-	}
-	rank := func(i macImage) int {
-		if i.image.Kind == machofile.Program {
-			return 0
-		}
-		return map[bool]int{false: 1, true: 2}[named[dyld.LeafName(i.image.ID.Path)]]
-	}
-	slices.SortStableFunc(images, func(a, b macImage) int { return rank(a) - rank(b) })
-	return images, nil
+	slice := library.MachO.Slice(host.Process.MachO.Arch)
+	return slice != nil && slice.Arch == library.Image.MachO.Arch
 }
 
-func (m *macScene) examine(ctx context.Context) (sightings []*sighting, _ error) {
-	images, err := m.images()
-	if err != nil {
-		return nil, err
+// checkSlices reports the architectures of its hosts that a plugin has no slice for.
+func (in *inspection) checkSlices(plugin *subject.Loadable, hosts []load.Host) {
+	lacking := slices.DeleteFunc(slices.Clone(hosts), func(host load.Host) bool { return plugin.MachO.Slice(host.Process.MachO.Arch) != nil })
+	severity, file := Error, in.Label(plugin.Name)
+	if len(lacking) < len(hosts) {
+		severity = Warning
 	}
-	hosts, err := m.outsideHost()
-	if err != nil {
-		return nil, err
+	for _, host := range lacking {
+		in.report(nil, problem{code: code.BadPlugin, cause: plugin.Path, severity: severity, file: file, fix: "build it for every architecture of its host",
+			message: fmt.Sprintf("%s has no slice for %s, in which %s runs", file, host.Process.MachO.Arch, in.label(host.Process.Main()))})
 	}
-	sightings = m.checkFiles()
-	loaded := map[*dyld.Image]bool{}
-	for _, i := range images {
-		if loaded[i.image] && m.Files == nil {
-			continue
-		}
-		p, err := m.dyld.Load(i.path, i.image)
-		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
-			return nil, fmt.Errorf("%s: %w", m.show(i.path), err)
-		}
-		in := m.inspect(p, 0)
-		if i.image.Kind == machofile.Program {
-			hosts = append(hosts, p)
-		} else if in, err = m.bestHost(in, i, hosts); err != nil {
-			return nil, err
-		}
-		for _, l := range in.Images {
-			loaded[l.Image] = true
-		}
-		if sightings = append(sightings, in.sightings...); in.damage != nil {
-			return nil, in.damage
-		}
-	}
-	return sightings, nil
 }
 
-func (m *macScene) owns(l *dyld.Loaded) bool {
-	_, inTree := m.NameAt(l.Real)
-	return inTree && !strings.HasPrefix(l.Real, standInDir+"/")
+// lacksRPath reports whether a library is missing that a program's rpaths could lead to.
+func (in *inspection) lacksRPath() bool {
+	return slices.ContainsFunc(in.problems, func(p *problem) bool { return p.code == code.MissingLibrary && strings.HasPrefix(p.library, "@") })
 }
 
-func (m *macScene) labelOf(l *dyld.Loaded) string {
-	if l.Parent == nil {
-		return m.show(l.Path)
-	}
-	return m.show(l.Real)
-}
-
-// wrongSystem is the finding for a subject that has nothing for the target's kind of system.
-func wrongSystem(inventory *subject.Inventory, t *target.Target) Finding {
-	f := Finding{
-		Code: code.WrongArchitecture, Severity: Error, File: cmp.Or(inventory.Name, inventory.FirstFile()),
-		Message: t.Name + " does not run macOS binaries", Fix: "check against macos:VERSION or an SDK",
-	}
-	if t.MacOS != nil {
-		f.Message, f.Fix = t.Name+" does not run Linux binaries", "check against a Linux target"
-	}
-	return f
+// isBoundToProgram reports whether the main object takes symbols from whichever
+// program loads it, as one that was linked with -bundle_loader does.
+func (in *inspection) isBoundToProgram() bool {
+	return in.MachO != nil && slices.ContainsFunc(in.Main().MachO.Imports, func(imp machofile.Import) bool { return imp.Ordinal == machofile.MainProgram })
 }

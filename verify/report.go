@@ -18,7 +18,7 @@ type Severity string
 // The severities.
 const (
 	Error   Severity = "error"   // something will not load, or a constraint is broken
-	Warning Severity = "warning" // it loads, but by luck, or could not be proven to
+	Warning Severity = "warning" // it loads, but only by chance, or could not be proven to
 	Note    Severity = "note"
 )
 

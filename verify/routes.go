@@ -1,154 +1,145 @@
 package verify
 
-// A library that is found may still be found by luck. These checks are about
-// how it was found, and what would change that.
-
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/bundle/bundle/internal/base/text"
 	"github.com/bundle/bundle/internal/host/buildtree"
+	"github.com/bundle/bundle/internal/inspect/diagnose"
+	"github.com/bundle/bundle/internal/load"
 	"github.com/bundle/bundle/internal/load/ldso"
 	"github.com/bundle/bundle/internal/rules"
 	"github.com/bundle/bundle/internal/rules/code"
 )
 
-const packFix = "run `bundle pack` on the build, which gives each file a search path relative to itself"
+// A library that is found may still be found only by chance. These checks are
+// about how it was found, and what would change that.
 
-// luck is the severity of loading by luck, which is not good enough to ship.
-func (in *inspection) luck() Severity {
-	if in.target == nil {
+// fragile is the severity of loading by chance, which is not good enough to ship.
+func (in *inspection) fragile() Severity {
+	if in.Target.IsBare() {
 		return Error
 	}
 	return Warning
 }
 
-func (in *inspection) checkRoute(by *ldso.Loaded, need *ldso.Need) {
-	name, provider, step := need.Name, need.Provider, need.Last()
-	s := sighting{key: name, severity: in.luck(), library: name}
+func checkRoute(in *inspection, by *load.Object, need *load.Need) {
+	name, provider := need.Name, need.Provider
 	if rules.For(name).Kind == rules.Libc {
 		return
 	}
+	p := problem{cause: name, severity: in.fragile(), library: name, fix: diagnose.PackFix}
 	own, dir := in.namesInTree()[path.Base(name)], path.Dir(name)
-	if step.Owner != nil {
-		dir = step.Entry
+	if need.Route == load.BySearchPath {
+		dir = need.Entry
 	}
 	switch {
-	case own != "" && in.Files == nil && !in.isOurs(provider) && !in.isSameFile(own, provider):
-		s.code = code.OutsideTree
-		s.word = says(fmt.Sprintf("%s is loaded from %s, not from the tree's own %s", name, in.show(provider.Path), in.Label(own)), packFix)
-	case need.Via == ldso.ViaLoaded:
+	case own != "" && in.Files == nil && !in.isOurs(provider) && in.root.Real(in.Path(own)) != provider.Real:
+		p.code = code.OutsideTree
+		p.message = fmt.Sprintf("%s is loaded from %s, not from the tree's own %s", name, in.show(provider.Path), in.Label(own))
+	case need.Route == load.AlreadyLoaded:
 		// A plugin may rely on what its host has.
-		if provider == in.Main() || slices.Index(in.Scope, provider) < in.Base || in.findsAlone(by, name) {
+		if provider == in.Main() || provider.Index < in.Base || in.Find(by, name) != "" {
 			return
 		}
-		s.code, s.key = code.LoadOrder, name+by.Real
-		s.word = says(fmt.Sprintf("%s finds %s only because %s has loaded it first", in.label(by), name, in.label(provider.Parent)), packFix)
-	case need.Via == ldso.ViaLibraryPath:
-		if in.foundWithoutEnvironment(by, name) {
+		p.code, p.cause = code.LoadOrder, name+by.Real
+		p.message = fmt.Sprintf("%s finds %s only because %s has loaded it first", in.label(by), name, in.label(provider.Parent))
+	case need.Route == load.ByEnvironment:
+		if in.FindWithoutEnvironment(by, name) != "" {
 			return
 		}
-		s.code = code.LibraryPath
-		s.word = says(fmt.Sprintf("%s is found only through LD_LIBRARY_PATH, in %s", name, step.Dir), packFix)
-	case need.Via == ldso.ViaPath && ldso.IsRelative(name):
-		in.usesWorkDir(by, "the needed library "+name)
+		p.code = code.LibraryPath
+		p.message = fmt.Sprintf("%s is found only through %s, in %s", name, need.Via(), path.Dir(provider.Path))
+	case need.Route == load.ByPath && by.Image.IsRelative(name):
+		in.reportWorkDir(by, "the needed library "+name)
 		return
-	case buildtree.LooksLike(in.root(), dir):
-		s.code, s.key = code.BuildPath, dir
-		s.word = says(fmt.Sprintf("%s is loaded from the build directory %s, and will be missed once that is gone", path.Base(name), dir), packFix)
+	case need.Route != load.ByRedirect && buildtree.LooksLike(in.root, dir):
+		p.code, p.cause = code.BuildPath, dir
+		p.message = fmt.Sprintf("%s is loaded from the build directory %s, and will be missed once that is gone", path.Base(name), dir)
 	default:
 		return
 	}
-	in.report(by, s)
+	in.report(by, p)
 }
 
-// findsAlone reports whether an object would find a library if nothing had
-// loaded it yet.
-func (in *inspection) findsAlone(by *ldso.Loaded, name string) bool {
-	return in.Find(by, name).Path != ""
-}
-
-func (in *inspection) isSameFile(name string, l *ldso.Loaded) bool {
-	return in.root().Real(in.Path(name)) == l.Real
-}
-
-func (in *inspection) foundWithoutEnvironment(by *ldso.Loaded, name string) bool {
-	return in.WithoutLibraryPath().Find(by, name).Path != ""
-}
-
-func (in *inspection) checkSearchPath(l *ldso.Loaded) {
-	entries := l.SearchPath()
-	i := slices.IndexFunc(entries, func(entry string) bool { return ldso.IsRelative(entry) && (entry != "" || in.Libc == ldso.Glibc) })
-	switch {
-	case i < 0 || len(entries) == 1 && entries[0] == "":
-	case entries[i] != "":
-		in.usesWorkDir(l, fmt.Sprintf("the search path entry %q", entries[i]))
+// checkSearchPath finds an entry that depends on the working directory.
+func checkSearchPath(in *inspection, o *load.Object) {
+	entries := o.Image.SearchPath()
+	// Only glibc takes an empty entry for a directory, and only among others.
+	emptyCounts := in.ELF != nil && in.ELF.Libc == ldso.Glibc && len(entries) > 1
+	switch i := slices.IndexFunc(entries, func(entry string) bool { return o.Image.IsRelative(entry) && (entry != "" || emptyCounts) }); {
+	case i < 0:
+	case entries[i] == "":
+		in.reportWorkDir(o, "an empty search path entry")
 	default:
-		in.usesWorkDir(l, "an empty search path entry")
+		in.reportWorkDir(o, fmt.Sprintf("the search path entry %q", entries[i]))
 	}
 }
 
-func (in *inspection) usesWorkDir(l *ldso.Loaded, what string) {
-	in.report(l, sighting{code: code.WorkingDirectory, key: what, severity: in.luck(), word: says(
-		what+" makes the loader look in the working directory, where anyone may have put a library", packFix)})
+func (in *inspection) reportWorkDir(o *load.Object, what string) {
+	in.report(o, problem{code: code.WorkingDirectory, cause: what, severity: in.fragile(), fix: diagnose.PackFix,
+		message: what + " makes the loader look in the working directory, where anyone may have put a library"})
 }
 
-// checkCopies looks for private libraries that collide with the target's own.
-func (in *inspection) checkCopies() {
-	first := map[string]*ldso.Loaded{}
-	for i, l := range in.Scope[1:] {
-		rule := rules.For(path.Base(l.Path))
-		if rule.Kind == rules.Libc {
-			continue
+// checkDuplicates finds two copies of a library in one process: a private one and
+// the target's, or two of a family of which there should be only one.
+func checkDuplicates(in *inspection, _ *load.Object) {
+	first := map[string]*load.Object{}
+	for _, o := range in.Objects[1:] {
+		name := path.Base(o.Path)
+		if o.MachO != nil { // the rules know libomp.5.dylib as libomp.so
+			name, _, _ = strings.Cut(name, ".")
+			name += ".so"
 		}
-		family := rule.Family
-		if family == "" {
-			family = rules.Stem(l.Path)
-		}
-		other, isNew := first[family], i+1 >= in.Base
-		if other == nil {
-			first[family] = l
-		} else if isNew && (rule.Family != "" || in.isOurs(l) != in.isOurs(other)) {
-			in.report(l.Parent, sighting{code: code.DuplicateLibrary, key: family, severity: Warning, library: path.Base(l.Path), word: says(
-				fmt.Sprintf("%s and %s meet in one process, each with its own state", in.label(other), in.label(l)),
-				"link everything against one of them; to use the target's, pack with --external")})
-		}
-		if isNew && in.isOurs(l) && (rule.Kind != rules.Ordinary || rule.Family != "") {
-			in.checkShadowing(l, rule)
+		rule := rules.For(name)
+		family := cmp.Or(rule.Family, rules.Stem(name))
+		switch other := first[family]; {
+		case rule.Kind == rules.Libc:
+		case other == nil:
+			first[family] = o
+		case o.Index >= in.Base && (rule.Family != "" || in.isOurs(o) != in.isOurs(other)):
+			in.report(o.Parent, problem{code: code.DuplicateLibrary, cause: family, severity: Warning, library: path.Base(o.Path),
+				message: fmt.Sprintf("%s and %s meet in one process, each with its own state", in.label(other), in.label(o)),
+				fix:     "link everything against one of them; to use the target's, pack with --external"})
 		}
 	}
 }
 
 // checkShadowing compares a private library with the target's own, which the
 // target's other libraries were built for, but will not get in this process.
-func (in *inspection) checkShadowing(l *ldso.Loaded, rule *rules.Rule) {
-	theirs, file := in.FindDefault(l.Soname)
-	if _, inTree := in.NameAt(in.root().Real(file)); theirs == nil || theirs == l.Object || inTree && in.Files == nil {
+func checkShadowing(in *inspection, o *load.Object) {
+	rule, soname := rules.For(path.Base(o.Path)), o.Image.Soname()
+	if o == in.Main() || rule.Kind == rules.Libc || rule.Kind == rules.Ordinary && rule.Family == "" {
 		return
 	}
-	s := sighting{key: l.Soname, severity: Warning, library: l.Soname}
-	fix := "leave it to the target: pack with --external " + text.ShellWord(l.Soname)
+	theirs, file := in.ELF.FindDefault(soname)
+	if _, inTree := in.NameAt(in.root.Real(file)); theirs == nil || theirs == o.Image.ELF || inTree && in.Files == nil {
+		return
+	}
+	p := problem{cause: soname, severity: Warning, library: soname, fix: "leave it to the target: pack with --external " + text.ShellWord(soname)}
 	if rule.Kind == rules.Runtime {
 		var newer []string
 		for _, def := range theirs.Defs {
-			if _, number := rules.SplitNode(def.Name); number != "" && !l.Defines(def.Name) {
+			if _, number := rules.SplitNode(def.Name); number != "" && !o.ELF.Defines(def.Name) {
 				newer = append(newer, def.Name)
 			}
 		}
 		if len(newer) > 0 {
-			s.code, s.word = code.ShadowedRuntime, says(fmt.Sprintf(
-				"%s is older than the one on %s, which has %s; drivers that need those will not load", in.label(l), in.where(), text.Some(newer, 2)), fix)
-			in.report(l, s)
+			p.code = code.ShadowedRuntime
+			p.message = fmt.Sprintf("%s is older than the one on %s, which has %s; drivers that need those will not load", in.label(o), in.where(), text.Some(newer, 2))
+			in.report(o, p)
 		}
 		return
 	}
-	for _, user := range in.Scope {
-		if !in.isOurs(user) && slices.Contains(user.Needed, l.Soname) {
-			s.code, s.word = code.DuplicateLibrary, says(fmt.Sprintf(
-				"%s gets the private %s in place of %s, which it was built for", in.label(user), in.label(l), in.show(file)), fix)
-			in.report(user, s)
+	for _, user := range in.Objects {
+		if !in.isOurs(user) && slices.Contains(user.Image.Needed(), soname) {
+			p.code = code.DuplicateLibrary
+			p.message = fmt.Sprintf("%s gets the private %s in place of %s, which it was built for", in.label(user), in.label(o), in.show(file))
+			in.report(user, p)
 			return
 		}
 	}

@@ -1,30 +1,35 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/bundle/bundle/internal/base/text"
 	"github.com/bundle/bundle/internal/inspect/diagnose"
+	"github.com/bundle/bundle/internal/load"
 	"github.com/bundle/bundle/internal/load/ldso"
-	"github.com/bundle/bundle/internal/object/elffile"
 	"github.com/bundle/bundle/internal/rules"
 	"github.com/bundle/bundle/internal/rules/code"
 )
 
-func (in *inspection) checkBinding(l *ldso.Loaded) {
-	binding := in.Bind(l)
-	tooOld := in.checkVersions(l, &binding)
-	var undefined, inherited []elffile.Import
-	_, file := in.recorded(l)
+// checkSymbols binds an object's imports, and reports those that fail.
+func checkSymbols(in *inspection, o *load.Object) {
+	binding := in.Bind(o)
+	var missingVersions map[string]bool
+	if o.ELF != nil {
+		missingVersions = in.checkVersions(o, &binding.ELF)
+		in.checkCopiedVariables(o, binding.ELF.Outgrown)
+		in.checkUnderlinking(o, binding.ELF.Indirect)
+	}
+	var undefined, inherited []load.Import
+	_, file := in.recorded(o.Real)
 	for _, imp := range binding.Unresolved {
 		switch {
-		case imp.Version != "" && tooOld[imp.Version]:
-		case in.blameAbsence(l, imp), in.isAllowed(l, imp.Name):
+		case missingVersions[imp.Version], in.blameAbsence(o, imp), in.isAllowed(o, imp):
 		case imp.Lazy && file != nil && slices.Contains(file.Unresolved, imp.Name):
 			inherited = append(inherited, imp)
 		default:
@@ -32,179 +37,232 @@ func (in *inspection) checkBinding(l *ldso.Loaded) {
 		}
 	}
 	if len(undefined) > 0 {
-		key := in.label(l)
-		if in.lacksHost(l) && in.Files == nil {
-			key = "modules of " + in.Name
+		cause := in.label(o)
+		if in.lacksHost(o) && in.Files == nil {
+			cause = "modules of " + in.Name
 		}
-		in.report(l, sighting{code: code.UndefinedSymbol, key: key, severity: Error, imports: undefined, word: in.wordUndefined(l, undefined)})
+		in.report(o, problem{code: code.UndefinedSymbol, cause: cause, severity: Error, symbols: namesOf(undefined), word: in.wordUndefined(o, undefined)})
 	}
 	if len(inherited) > 0 {
-		in.report(l, sighting{code: code.UndefinedSymbol, severity: Warning, imports: inherited, word: says(
-			"vendored files have lazily bound symbols that nothing defines, as at their origin; a call to one ends the program", "")})
+		in.report(o, problem{code: code.UndefinedSymbol, severity: Warning, symbols: namesOf(inherited),
+			message: "vendored files have lazily bound symbols that nothing defines, as at their origin; a call to one ends the program"})
 	}
-	for _, bound := range binding.Outgrown {
-		in.report(l, sighting{code: code.SymbolSize, key: l.Real, severity: Warning, imports: []elffile.Import{bound.Import}, word: says(
-			fmt.Sprintf("%s holds a copy of a variable that is now larger in %s", in.label(l), in.label(bound.Provider)), "link it again")})
+	in.unbound = append(in.unbound, undefined...)
+	in.reportUnchecked(o, binding.Unchecked, "looks up symbols in every library, and no file defines them; the system may",
+		"name an SDK with --target, or the program that loads it with --plugin-host")
+	in.reportUnchecked(o, binding.FromHost, "takes symbols from the program that loads it, and none was checked with it",
+		"check it together with that program")
+}
+
+func (in *inspection) reportUnchecked(o *load.Object, imports []load.Import, what, fix string) {
+	imports = slices.DeleteFunc(imports, func(imp load.Import) bool { return in.isAllowed(o, imp) })
+	if len(imports) > 0 {
+		in.unbound = append(in.unbound, imports...)
+		in.report(o, problem{code: code.UncheckedSymbols, cause: o.Real + what, severity: Warning, symbols: namesOf(imports), message: in.label(o) + " " + what, fix: fix})
 	}
-	if in.isOurs(l) {
-		in.checkIndirect(l, binding.Indirect)
+}
+
+func namesOf(imports []load.Import) (names []string) {
+	for _, imp := range imports {
+		names = append(names, imp.Name)
 	}
+	return names
 }
 
 // lacksHost reports whether an object is a module whose program is not known.
 // However many there are, that is the one likely cause of their undefined symbols.
-func (in *inspection) lacksHost(l *ldso.Loaded) bool {
-	return in.plugin && l.Parent == nil && l.Kind == elffile.Library
+func (in *inspection) lacksHost(o *load.Object) bool {
+	return in.plugin && o.Parent == nil && !o.Image.IsProgram()
+}
+
+// absences holds the problems about the needs of one object that nothing met.
+type absences struct {
+	byName map[string]*problem
+	// known lists those of libraries whose symbols the rules describe.
+	known []*problem
+	// gravest is the gravest whose library could have defined any symbol.
+	gravest *problem
+}
+
+func (in *inspection) addAbsence(o *load.Object, p *problem) {
+	if in.absences[o] == nil {
+		in.absences[o] = &absences{byName: map[string]*problem{}}
+	}
+	a, isKnown := in.absences[o], rules.For(p.library).Symbols != nil
+	a.byName[p.library] = p
+	if isKnown {
+		a.known = append(a.known, p)
+	}
+	if (!isKnown || p.severity != Note) && (a.gravest == nil || p.severity.rank() < a.gravest.severity.rank()) {
+		a.gravest = p
+	}
+	in.incomplete = in.incomplete || p.severity != Note
 }
 
 // blameAbsence reports whether an absent library accounts for an import. One
 // that is an error anyway accounts for anything that it could have defined; one
 // that is excused only for what it is known to define.
-func (in *inspection) blameAbsence(l *ldso.Loaded, imp elffile.Import) bool {
-	var unruled *absence
-	for _, a := range in.absences[l] {
-		patterns := rules.For(a.name).Symbols
-		if imp.VersionFile == a.name || imp.Version == "" && rules.MatchAny(patterns, imp.Name) {
-			a.imports = append(a.imports, imp)
-			return true
-		}
-		if imp.Version == "" && (patterns == nil || a.severity != Note) && (unruled == nil || a.severity.rank() < unruled.severity.rank()) {
-			unruled = a
-		}
-	}
+func (in *inspection) blameAbsence(o *load.Object, imp load.Import) bool {
+	a := cmp.Or(in.absences[o], &absences{})
+	known := slices.IndexFunc(a.known, func(p *problem) bool { return rules.MatchAny(rules.For(p.library).Symbols, imp.Name) })
+	var blamed *problem
 	switch {
-	case imp.Version != "":
-		return false
-	case unruled != nil && unruled.severity == Note:
-		in.report(l, sighting{code: code.UncheckedSymbols, key: unruled.name, severity: Warning, library: unruled.name, imports: []elffile.Import{imp}, word: says(
-			fmt.Sprintf("some symbols are taken to come from %s, which is not there to check them against", unruled.name),
-			"check on a machine that has it, or vouch for them with --allow-undefined")})
+	case imp.Library != "" || imp.Version != "":
+		blamed = a.byName[imp.Library]
+	case known >= 0:
+		blamed = a.known[known]
+	case a.gravest == nil:
+		return in.incomplete
+	case a.gravest.severity == Note:
+		name := a.gravest.library
+		in.report(o, problem{code: code.UncheckedSymbols, cause: name, severity: Warning, library: name, symbols: []string{imp.Name},
+			message: fmt.Sprintf("some symbols are taken to come from %s, which is not there to check them against", name),
+			fix:     "check on a machine that has it, or vouch for them with --allow-undefined"})
 		return true
-	case unruled != nil:
-		unruled.imports = append(unruled.imports, imp)
-		return true
+	default:
+		blamed = a.gravest
 	}
-	for absences := range maps.Values(in.absences) {
-		if slices.ContainsFunc(absences, func(a *absence) bool { return a.severity != Note }) {
-			return true
-		}
+	if blamed != nil {
+		blamed.symbols = append(blamed.symbols, imp.Name)
+		in.unbound = append(in.unbound, imp)
 	}
-	return false
+	return blamed != nil
 }
 
-func (in *inspection) isAllowed(l *ldso.Loaded, name string) bool {
-	patterns := in.AllowUndefined
-	if bundle, _ := in.recorded(l); bundle != nil {
-		patterns = slices.Concat(patterns, bundle.AllowUndefined)
-	}
-	return len(patterns) > 0 && (rules.MatchAny(patterns, name) || rules.MatchAny(patterns, diagnose.Demangle(name)))
+// isAllowed reports whether the options or the object's record vouch for an import.
+func (in *inspection) isAllowed(o *load.Object, imp load.Import) bool {
+	bundle, _ := in.recorded(o.Real)
+	return matchesSymbol(in.AllowUndefined, imp.Name, o.MachO != nil) || bundle != nil && matchesSymbol(bundle.AllowUndefined, imp.Name, o.MachO != nil)
 }
 
-// checkIndirect warns of symbols that are met only by a library which the
-// object does not name. Callbacks into a program or a plugin's host are meant.
-func (in *inspection) checkIndirect(l *ldso.Loaded, indirect []ldso.Bound) {
-	if len(in.absences[l]) > 0 {
+// matchesSymbol matches a symbol as the file spells it, and as the source does.
+func matchesSymbol(patterns []string, symbol string, isMachO bool) bool {
+	plain := symbol
+	if isMachO {
+		plain = strings.TrimPrefix(symbol, "_")
+	}
+	return len(patterns) > 0 && (rules.MatchAny(patterns, symbol) || rules.MatchAny(patterns, plain) || rules.MatchAny(patterns, diagnose.Demangle(plain)))
+}
+
+func (in *inspection) checkCopiedVariables(o *load.Object, outgrown []ldso.Bound) {
+	for _, bound := range outgrown {
+		in.report(o, problem{code: code.SymbolSize, cause: o.Real, severity: Warning, symbols: []string{bound.Name}, fix: "link it again",
+			message: fmt.Sprintf("%s holds a copy of a variable that is now larger in %s", in.label(o), in.label(in.ObjectOf(bound.Provider)))})
+	}
+}
+
+// checkUnderlinking warns of symbols that are met only by a library which the
+// object does not name. Callbacks into a program or a plugin's host are meant, and
+// the user cannot change how a vendored library is linked.
+func (in *inspection) checkUnderlinking(o *load.Object, indirect []ldso.Bound) {
+	if len(indirect) == 0 || in.absences[o] != nil || !in.isOurs(o) {
+		return
+	}
+	if bundle, file := in.recorded(o.Real); bundle != nil && bundle.IsVendored(file.Path) {
 		return
 	}
 	for _, bound := range indirect {
-		provider := bound.Provider
-		inEveryProcess := provider == in.Interpreter.Provider || provider.Soname == "libc.so.6"
-		inHostOrGroup := in.Base > 0 && (slices.Index(in.Scope, provider) < in.Base || len(in.Opened) > 1)
-		if provider.Kind == elffile.Program || provider == l || inEveryProcess || inHostOrGroup || in.isVendored(l) {
+		provider := in.ObjectOf(bound.Provider)
+		inEveryProcess := provider.ELF == in.ELF.Interpreter.Provider || provider.Image.Soname() == "libc.so.6"
+		inHostOrGroup := provider.Index < in.Base || len(in.Opened) > 1
+		if provider.Image.IsProgram() || provider == o || inEveryProcess || inHostOrGroup {
 			continue
 		}
 		name := path.Base(provider.Path)
-		in.report(l, sighting{code: code.Underlinked, key: l.Real + name, severity: Warning, library: name, imports: []elffile.Import{bound.Import}, word: says(
-			fmt.Sprintf("%s uses %s without linking to it, and works only while something else loads that", in.label(l), name),
-			"link it with -l"+strings.TrimPrefix(rules.Stem(name), "lib"))})
+		in.report(o, problem{code: code.Underlinked, cause: o.Real + name, severity: Warning, library: name, symbols: []string{bound.Name},
+			message: fmt.Sprintf("%s uses %s without linking to it, and works only while something else loads that", in.label(o), name),
+			fix:     "link it with -l" + strings.TrimPrefix(rules.Stem(name), "lib")})
 	}
 }
 
-// isVendored reports whether an object is known to be someone else's, whose way
-// of linking the user cannot change.
-func (in *inspection) isVendored(l *ldso.Loaded) bool {
-	bundle, file := in.recorded(l)
-	return bundle != nil && bundle.IsVendored(file.Path)
-}
-
-func (in *inspection) wordUndefined(l *ldso.Loaded, imports []elffile.Import) func(*Finding, []*sighting) {
-	return func(f *Finding, _ []*sighting) {
+func (in *inspection) wordUndefined(o *load.Object, imports []load.Import) func(*Finding, []*problem) {
+	return func(f *Finding, all []*problem) {
 		symbols := text.Count(len(f.Symbols), "symbol")
 		if len(f.Files) > 1 {
 			f.Message = fmt.Sprintf("%d modules need %s that nothing defines, unless the program that loads them does", len(f.Files), symbols)
-			doctor := in.doctor(in.Process)
-			f.Nearby, _ = doctor.Cover(in.suppliers[doctor], f.Symbols)
+			f.Nearby, _ = in.advisor().Cover(all[0].suppliers, f.Symbols)
 			f.Chain, f.Fix = nil, "name that program with --plugin-host, or link them with the libraries that define the symbols"
 			return
 		}
-		effect := "the program starts, and dies at the first call"
-		if in.Main().Kind == elffile.Library {
-			effect = "it loads, and the program dies at the first call"
-		}
-		if slices.ContainsFunc(imports, func(imp elffile.Import) bool { return !imp.Lazy }) {
+		effect, isProgram := "it loads, and the program dies at the first call", in.Main().Image.IsProgram()
+		switch atOnce := slices.ContainsFunc(imports, func(imp load.Import) bool { return !imp.Lazy }); {
+		case atOnce && isProgram && !in.plugin:
 			effect = "it will not start"
-			if in.plugin || in.Main().Kind == elffile.Library {
-				effect = "it will not load"
-			}
+		case atOnce:
+			effect = "it will not load"
+		case isProgram:
+			effect = "the program starts, and dies at the first call"
 		}
 		f.Message = fmt.Sprintf("%s needs %s that nothing defines: %s", f.File, symbols, effect)
-		in.adviseUndefined(f, l, imports)
+		in.adviseUndefined(f, o, imports, all[0].suppliers)
 	}
 }
 
-func (in *inspection) adviseUndefined(f *Finding, l *ldso.Loaded, imports []elffile.Import) {
+func (in *inspection) adviseUndefined(f *Finding, o *load.Object, imports []load.Import, suppliers []*diagnose.Supplier) {
 	const mostNearMisses = 3
-	doctor, rest := in.doctor(in.Process), slices.Clone(f.Symbols)
+	rest := slices.Clone(f.Symbols)
 	for _, imp := range imports[:min(len(imports), mostNearMisses)] {
-		if miss, ok := doctor.NearMiss(in.Process, l, imp); ok {
+		if miss, ok := in.advisor().NearMiss(in.Process, o, imp); ok {
 			f.Nearby, f.Fix = append(f.Nearby, miss.Hint), miss.Fix
 			rest = slices.DeleteFunc(rest, func(name string) bool { return name == imp.Name })
 		}
 	}
-	lines, flags := doctor.Cover(in.suppliers[doctor], rest)
+	lines, flags := in.advisor().Cover(suppliers, rest)
 	f.Nearby = append(f.Nearby, lines...)
-	promised := slices.IndexFunc(l.Needs, func(need ldso.Need) bool {
-		claims := imports[0].VersionFile == need.Name || rules.MatchAny(rules.For(need.Name).Symbols, imports[0].Name)
-		return need.Provider != nil && claims
-	})
 	const orHost = "; if it is a plugin, name its program with --plugin-host, or vouch for them with --allow-undefined"
-	switch {
+	switch need := expectedSource(o, imports[0]); {
 	case f.Fix != "":
-	case promised >= 0:
-		need := l.Needs[promised]
-		f.Library = need.Name
-		f.Nearby = slices.Insert(f.Nearby, 0, in.show(need.Provider.Real)+" is loaded, but lacks them")
+	case need != nil && !need.Found():
+		f.Library, f.Nearby = need.Name, []string{need.Name + " is linked weakly and is absent, but these imports are not weak"}
+		f.Fix = "declare them with __attribute__((weak_import))"
+	case need != nil:
+		file := need.Name
+		if need.Provider != nil {
+			file = in.show(need.Provider.Real)
+		}
+		f.Library, f.Nearby = need.Name, slices.Insert(f.Nearby, 0, file+" is loaded, but lacks them")
 		f.Fix = fmt.Sprintf("use a release of %s at least as new as the one that it was built with", need.Name)
 	case len(flags) > 0:
-		if f.Fix = fmt.Sprintf("link %s with %s", path.Base(f.File), strings.Join(flags, " ")); in.lacksHost(l) {
+		f.Fix = fmt.Sprintf("link %s with %s", path.Base(f.File), strings.Join(flags, " "))
+		if in.lacksHost(o) {
 			f.Fix += orHost
 		}
-	case l.Kind == elffile.Library && l.Parent == nil:
+	case !o.Image.IsProgram() && o.Parent == nil:
 		f.Fix = "link it with the library that defines them" + orHost
 	default:
 		f.Fix = "use the libraries that it was built with, or link it with the one that defines them"
 	}
 }
 
-// findSuppliers reads each system's libraries once, for all undefined symbols.
-func findSuppliers(ctx context.Context, sightings []*sighting) (err error) {
-	wanted, scenes := map[*diagnose.Doctor][]string{}, map[*diagnose.Doctor]*scene{}
-	for _, s := range sightings {
-		if s.code == code.UndefinedSymbol && s.severity == Error && s.process != nil {
-			doctor := s.scene.doctor(s.process)
-			scenes[doctor] = s.scene
-			for _, imp := range s.imports {
-				wanted[doctor] = append(wanted[doctor], imp.Name)
-			}
+// expectedSource returns the need that should have supplied an import, or nil.
+func expectedSource(o *load.Object, imp load.Import) *load.Need {
+	for i, need := range o.Needs {
+		if imp.Library == need.Name || need.Found() && rules.MatchAny(rules.For(need.Name).Symbols, imp.Name) {
+			return &o.Needs[i]
 		}
 	}
-	for doctor, names := range wanted {
-		s := scenes[doctor]
-		if s.suppliers == nil {
-			s.suppliers = map[*diagnose.Doctor][]*diagnose.Supplier{}
+	return nil
+}
+
+// findSuppliers reads each system's libraries once, for all undefined symbols.
+func findSuppliers(ctx context.Context, problems []*problem) error {
+	byAdvisor := map[*diagnose.Advisor][]*problem{}
+	for _, p := range problems {
+		if p.code == code.UndefinedSymbol && p.severity == Error && p.in.ELF != nil {
+			byAdvisor[p.in.advisor()] = append(byAdvisor[p.in.advisor()], p)
 		}
-		if s.suppliers[doctor], err = doctor.Suppliers(ctx, names); err != nil {
+	}
+	for advisor, group := range byAdvisor {
+		var names []string
+		for _, p := range group {
+			names = append(names, p.symbols...)
+		}
+		suppliers, err := advisor.Suppliers(ctx, names)
+		if err != nil {
 			return err
+		}
+		for _, p := range group {
+			p.suppliers = suppliers
 		}
 	}
 	return nil

@@ -9,11 +9,12 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"sync"
 
-	"github.com/bundle/bundle/internal/base/vfs"
 	"github.com/bundle/bundle/internal/inspect/subject"
 	"github.com/bundle/bundle/internal/inspect/target"
 	"github.com/bundle/bundle/internal/load/ldso"
+	"github.com/bundle/bundle/internal/rules/code"
 	"github.com/bundle/bundle/manifest"
 )
 
@@ -72,7 +73,7 @@ type Options struct {
 // io.ReaderAt. An error means that the check could not be done; a tree without
 // any binary is one.
 func Check(ctx context.Context, tree fs.FS, options Options) (*Report, error) {
-	return check(ctx, &subject.Set{Subjects: []*subject.Subject{{FS: tree}}}, options)
+	return checkSet(ctx, &subject.Set{Subjects: []*subject.Subject{{FS: tree}}}, options)
 }
 
 // CheckPaths is [Check] for files, directories, tarballs, zips, debs, rpms and
@@ -82,7 +83,7 @@ func CheckPaths(ctx context.Context, paths []string, options Options) (*Report, 
 	if err != nil {
 		return nil, err
 	}
-	report, err := check(ctx, set, options)
+	report, err := checkSet(ctx, set, options)
 	if err := errors.Join(err, set.Close()); err != nil {
 		return nil, err
 	}
@@ -96,15 +97,21 @@ type run struct {
 	inventories []*subject.Inventory
 	archives    []string
 	// usedPatterns holds the patterns of the options that matched something.
-	usedPatterns patternSet
+	usedPatterns sync.Map
+
+	// beforeShipping is set for a tree that is being packed. It is first loaded on
+	// the bare target, its record has no hashes yet, and its declared libraries
+	// are prerequisites. standInFiles then holds the stand-ins.
+	beforeShipping bool
+	standInFiles   fs.FS
 }
 
-func check(ctx context.Context, set *subject.Set, options Options) (*Report, error) {
+func checkSet(ctx context.Context, set *subject.Set, options Options) (*Report, error) {
 	patterns := manifest.Manifest{External: options.External, AllowUndefined: options.AllowUndefined, Plugins: options.Plugins, Prefix: options.Prefix, Accept: options.Accept}
 	if err := patterns.Validate(); err != nil {
 		return nil, err
 	}
-	r := &run{Options: options, store: new(ldso.Store), archives: set.StaticArchives}
+	r := &run{Options: options, store: new(ldso.Store), archives: set.StaticArchives, beforeShipping: options.StandIns != nil}
 	report := NewReport(options.Strict)
 	if err := r.scan(ctx, set, report); err != nil {
 		return nil, err
@@ -126,13 +133,13 @@ func check(ctx context.Context, set *subject.Set, options Options) (*Report, err
 		if err != nil {
 			return nil, err
 		}
-		if perTarget = append(perTarget, found); t != nil {
+		perTarget = append(perTarget, found)
+		if !t.IsBare() {
 			report.Targets = append(report.Targets, Verdict{Target: t.Name, Basis: string(basis), OK: true})
 		}
 	}
 	report.Add(slices.Concat(findings, mergeCommon(perTarget), r.unusedPatterns())...)
 	r.addFloor(report)
-	r.addMacFloor(report)
 	return report, nil
 }
 
@@ -146,24 +153,31 @@ func (r *run) scan(ctx context.Context, set *subject.Set, report *Report) error 
 		if err != nil {
 			return err
 		}
-		programs, libraries := inventory.Count()
-		if programs+libraries == 0 && len(inventory.Bundles) == 0 {
+		if len(inventory.Members)+len(inventory.Bundles) == 0 {
 			return fmt.Errorf("%s: there is no program or library to check", cmp.Or(s.Name, s.FirstFile(), "the tree"))
 		}
-		report.Programs, report.Libraries = report.Programs+programs, report.Libraries+libraries
+		for _, m := range inventory.Members {
+			if m.IsProgram() {
+				report.Programs++
+			} else {
+				report.Libraries++
+			}
+		}
 		r.inventories = append(r.inventories, inventory)
 	}
 	return nil
 }
 
-// targets lists what to check against. nil stands for a system that has nothing
-// but the stand-ins.
+// targets lists what to check against.
 func (r *run) targets(ctx context.Context) (targets []*target.Target, err error) {
-	if r.StandIns != nil {
-		targets = append(targets, nil)
+	if r.beforeShipping {
+		targets = append(targets, target.Bare())
+		if r.standInFiles, err = standInTree(r.StandIns); err != nil {
+			return nil, err
+		}
 	}
 	for _, t := range r.Targets {
-		if !slices.ContainsFunc(targets, func(other *target.Target) bool { return other != nil && other.Name == t.opened.Name }) {
+		if !slices.ContainsFunc(targets, func(other *target.Target) bool { return other.Name == t.opened.Name }) {
 			targets = append(targets, t.opened)
 		}
 	}
@@ -175,66 +189,63 @@ func (r *run) targets(ctx context.Context) (targets []*target.Target, err error)
 }
 
 func (r *run) checkTarget(ctx context.Context, t *target.Target) ([]Finding, target.Basis, error) {
-	var sightings []*sighting
+	var problems []*problem
 	var misplaced []Finding
 	basis := target.Files
 	for _, inventory := range r.inventories {
-		seen, known, err := r.examineOn(ctx, inventory, t)
+		deployments, err := r.deploy(ctx, inventory, t)
 		if err != nil {
 			return nil, "", err
 		}
-		if known == "" && len(inventory.Members)+len(inventory.MachO) > 0 {
-			misplaced = append(misplaced, wrongSystem(inventory, t))
+		if len(deployments) == 0 && len(inventory.Members) > 0 {
+			misplaced = append(misplaced, wrongSystem(cmp.Or(inventory.Name, inventory.FirstFile()), t))
 		}
-		sightings, basis = append(sightings, seen...), cmp.Or(known, basis)
+		for _, d := range deployments {
+			found, err := d.examine(ctx)
+			if err != nil {
+				return nil, "", err
+			}
+			problems, basis = append(problems, found...), d.View.Basis
+		}
 	}
-	findings, err := explain(ctx, sightings)
+	findings, err := explain(ctx, problems)
+	if err != nil {
+		return nil, "", err
+	}
 	findings = append(findings, misplaced...)
 	for _, name := range r.archives {
 		var found []Finding
-		if err == nil {
-			found, basis, err = r.checkStaticArchive(ctx, name, t)
-			findings = append(findings, found...)
+		if found, basis, err = r.checkStaticArchive(ctx, name, t); err != nil {
+			return nil, "", err
 		}
+		findings = append(findings, found...)
 	}
 	for i := range findings {
-		if t != nil {
-			findings[i].Target = t.Name
-		}
+		findings[i].Target = t.Name
 	}
-	return findings, basis, err
+	return findings, basis, nil
 }
 
-// examineOn checks those of a subject's binaries that are for the target's kind
-// of system. It returns no basis if there are none.
-func (r *run) examineOn(ctx context.Context, inventory *subject.Inventory, t *target.Target) (sightings []*sighting, basis target.Basis, err error) {
-	macView := &target.View{FS: vfs.NewTree(), Basis: target.Assumed}
-	if t != nil {
-		macView = t.MacView()
+// wrongSystem is the finding for a subject that has nothing for the target's kind of system.
+func wrongSystem(name string, t *target.Target) Finding {
+	f := Finding{Code: code.WrongArchitecture, Severity: Error, File: name, Message: t.Name + " does not run macOS binaries", Fix: "check against macos:VERSION or an SDK"}
+	if t.MacOS != nil {
+		f.Message, f.Fix = t.Name+" does not run Linux binaries", "check against a Linux target"
 	}
-	// Beside Linux programs, Mach-O files are data unless the target is a Mac.
-	isMac := t != nil && t.MacOS != nil
-	if len(inventory.MachO) > 0 && macView != nil && (isMac || len(inventory.Members) == 0 || inventory.Files != nil) {
-		if sightings, err = r.examineMachO(ctx, inventory, t, macView); err != nil {
-			return nil, "", err
+	return f
+}
+
+func (r *run) unusedPatterns() (findings []Finding) {
+	patterns := slices.Clone(r.Plugins)
+	for _, external := range r.External {
+		patterns = append(patterns, external.Name)
+	}
+	for _, pattern := range patterns {
+		if _, used := r.usedPatterns.Load(pattern); !used {
+			findings = append(findings, Finding{Code: code.UnusedPattern, Severity: Warning, Message: fmt.Sprintf("%q matches no library", pattern)})
 		}
-		basis = macView.Basis
 	}
-	if isMac {
-		return sightings, basis, nil
-	}
-	for _, a := range inventory.Architectures() {
-		s, err := r.newScene(ctx, inventory, t, a)
-		if err != nil {
-			return nil, "", err
-		}
-		seen, err := s.examine(ctx)
-		if err != nil {
-			return nil, "", err
-		}
-		sightings, basis = append(sightings, seen...), cmp.Or(s.view.Basis, target.Files)
-	}
-	return sightings, basis, nil
+	return findings
 }
 
 // mergeCommon joins the findings of all targets. One that every target gives
@@ -249,9 +260,10 @@ func mergeCommon(perTarget [][]Finding) (merged []Finding) {
 	for i, findings := range perTarget {
 		for _, f := range findings {
 			if len(perTarget) > 1 && counts[f.String()] == len(perTarget) {
-				if f.Target = ""; i > 0 {
+				if i > 0 {
 					continue
 				}
+				f.Target = ""
 			}
 			merged = append(merged, f)
 		}

@@ -8,86 +8,77 @@ import (
 	"strings"
 
 	"github.com/bundle/bundle/internal/base/text"
-	"github.com/bundle/bundle/internal/host/origin"
+	"github.com/bundle/bundle/internal/load"
 	"github.com/bundle/bundle/internal/load/ldso"
-	"github.com/bundle/bundle/internal/object/elffile"
 	"github.com/bundle/bundle/internal/rules"
 	"github.com/bundle/bundle/internal/rules/code"
 )
 
 const glibc = "glibc"
 
-// checkVersions reports the version nodes that l needs in vain, and returns them.
-func (in *inspection) checkVersions(l *ldso.Loaded, binding *ldso.Binding) map[string]bool {
-	var missing map[string]bool
+// checkVersions reports the version nodes that o needs in vain, and returns them.
+func (in *inspection) checkVersions(o *load.Object, binding *ldso.Binding) map[string]bool {
+	missing := map[string]bool{}
 	for _, version := range binding.MissingVersions {
 		if version.Weak {
 			continue
 		}
-		if missing == nil {
-			missing = map[string]bool{}
-		}
 		missing[version.Name] = true
-		if version.Provider == nil {
-			fix := "a tool renamed the library but not its version records; `bundle patch --replace-needed` on the original does both"
-			if strings.Contains(version.File, "$") {
-				fix = "the loader expands no token in version records; use a plain soname, and put the token in the search path"
-			}
-			in.report(l, sighting{code: code.BadLibrary, key: l.Real, severity: Error, library: version.File, word: says(
-				fmt.Sprintf("%s wants versions from %s, and loads nothing by that name, so the loader aborts", in.label(l), version.File), fix)})
-		} else {
-			in.tooOld(l, version.Provider, version.File, version.Name)
+		if version.Provider != nil {
+			in.reportTooOld(o, in.ObjectOf(version.Provider), version.File, version.Name)
+			continue
 		}
+		fix := "a tool renamed the library but not its version records; `bundle patch --replace-needed` on the original does both"
+		if strings.Contains(version.File, "$") {
+			fix = "the loader expands no token in version records; use a plain soname, and put the token in the search path"
+		}
+		in.report(o, problem{code: code.BadLibrary, cause: o.Real, severity: Error, library: version.File, fix: fix,
+			message: fmt.Sprintf("%s wants versions from %s, and loads nothing by that name, so the loader aborts", in.label(o), version.File)})
 	}
 	for _, provider := range binding.Unversioned {
-		s := sighting{code: code.UnversionedLibrary, key: provider.Real, severity: Warning, library: path.Base(provider.Path)}
+		p := problem{code: code.UnversionedLibrary, cause: provider.Real, severity: Warning, library: path.Base(provider.Path)}
 		effect := "warns at every start"
 		for _, bound := range binding.Asserts {
 			if bound.Provider == provider {
-				s.severity, s.imports, effect = Error, append(s.imports, bound.Import), "aborts"
+				p.severity, p.symbols, effect = Error, append(p.symbols, bound.Name), "aborts"
 			}
 		}
-		s.word = says(fmt.Sprintf("%s has no symbol versions, unlike the copy that its users were linked with, so the loader %s", in.label(provider), effect),
-			"use a build of it that has its version script")
-		in.report(l, s)
+		p.message = fmt.Sprintf("%s has no symbol versions, unlike the copy that its users were linked with, so the loader %s", in.label(in.ObjectOf(provider)), effect)
+		p.fix = "use a build of it that has its version script"
+		in.report(o, p)
 	}
 	return missing
 }
 
-// tooOld reports that provider lacks a version node. All parts of glibc are one cause.
-func (in *inspection) tooOld(l, provider *ldso.Loaded, name, node string) {
-	s := sighting{code: code.LibraryTooOld, key: provider.Real, severity: Error, library: name, nodes: []string{node}}
+// reportTooOld reports that provider lacks a version node. All parts of glibc are one cause.
+func (in *inspection) reportTooOld(o, provider *load.Object, name, node string) {
+	p := problem{code: code.LibraryTooOld, cause: provider.Real, severity: Error, library: name, version: node, symbols: importsAt(o.Image.ELF, name, node)}
 	if rules.For(name).Kind == rules.Libc {
-		s.key = glibc
+		p.cause = glibc
 	}
-	for _, imp := range l.Imports {
-		if imp.Version == node && imp.VersionFile == name {
-			s.imports = append(s.imports, imp)
-		}
-	}
-	s.word = func(f *Finding, all []*sighting) {
-		newest := slices.MaxFunc(all, func(a, b *sighting) int { return compareNodes(a.nodes[0], b.nodes[0]) }).nodes[0]
+	p.word = func(f *Finding, all []*problem) {
+		newest := slices.MaxFunc(all, func(a, b *problem) int { return compareNodes(a.version, b.version) }).version
 		affected := max(len(f.Files), 1)
 		// The files and symbols that set the floor are the ones to work on.
-		setters := slices.DeleteFunc(slices.Clone(all), func(s *sighting) bool { return compareNodes(s.nodes[0], newest) != 0 })
+		setters := slices.DeleteFunc(slices.Clone(all), func(p *problem) bool { return compareNodes(p.version, newest) != 0 })
 		f.describe(setters)
 		f.Library = setters[0].library
 		f.Message, f.Fix = in.wordTooOld(provider, name, newest, affected)
 	}
-	in.report(l, s)
+	in.report(o, p)
 }
 
-func (in *inspection) wordTooOld(provider *ldso.Loaded, name, node string, affected int) (message, fix string) {
+func (in *inspection) wordTooOld(provider *load.Object, name, node string, affected int) (message, fix string) {
 	family, _ := rules.SplitNode(node)
 	has := ""
-	for _, def := range provider.Defs {
+	for _, def := range provider.ELF.Defs {
 		if other, _ := rules.SplitNode(def.Name); other == family && (has == "" || compareNodes(def.Name, has) > 0) {
 			has = def.Name
 		}
 	}
 	files := text.Count(affected, "file")
 	if release := rules.Release(node); rules.For(name).Kind == rules.Libc && release != "" {
-		return fmt.Sprintf("glibc %s on %s is too old for %s: %s is needed", cmp.Or(in.Version, rules.Release(has)), in.where(), files, release),
+		return fmt.Sprintf("glibc %s on %s is too old for %s: %s is needed", cmp.Or(in.ELF.Version, rules.Release(has)), in.where(), files, release),
 			"build on a system, or against a sysroot, no newer than the target; glibc cannot be shipped"
 	}
 	message = fmt.Sprintf("%s on %s is too old for %s: %s is needed", name, in.where(), files, node)
@@ -112,57 +103,10 @@ func compareNodes(a, b string) int {
 	return rules.CompareNumbers(number(a), number(b))
 }
 
-// A libraryVersion is a library's release, and how that is known.
-type libraryVersion struct{ version, source string }
-
-func (s *scene) versionOf(name string, l *ldso.Loaded) libraryVersion {
-	known, _ := s.versions.Get(l.Real, func() (libraryVersion, error) {
-		if version := origin.FileVersion(name, l.Real); version != "" {
-			return libraryVersion{version, "its file name"}, nil
-		}
-		if profile := s.view.Profile; profile != nil && profile.Libraries[l.Real] != nil {
-			return libraryVersion{profile.Libraries[l.Real].PackageVersion, "its package " + profile.Libraries[l.Real].Package}, nil
-		}
-		if pkg := s.packages().Owners([]string{l.Real})[l.Real]; pkg != nil {
-			return libraryVersion{pkg.Upstream, "its package " + pkg.Name}, nil
-		}
-		return libraryVersion{}, nil
-	})
-	return known
-}
-
-func (in *inspection) checkConstraints(by *ldso.Loaded, need *ldso.Need) {
-	declared, name := in.declaration(by, need.Name), need.Name
-	for _, constraint := range declared.constraints {
-		found := in.versionOf(name, need.Provider)
-		if found.version == "" && isStandIn(need.Provider) {
-			found = libraryVersion{declared.buildVersion, "its package"}
-		}
-		s := sighting{key: name + constraint.String(), library: name}
-		switch file := in.show(need.Provider.Real); {
-		case found.version == "" || !strings.ContainsAny(found.version[:1], "0123456789"):
-			s.code, s.severity, s.word = code.UnknownVersion, Warning, says(
-				fmt.Sprintf("%s must be %s, but neither the name of %s nor a package gives its version", name, constraint, file), "")
-		case !constraint.Allows(found.version):
-			s.code, s.severity, s.word = code.VersionConstraint, Error, func(f *Finding, _ []*sighting) {
-				f.Message = fmt.Sprintf("%s on %s is version %s, and must be %s", name, in.where(), found.version, constraint)
-				f.Nearby = []string{fmt.Sprintf("%s is loaded; the version is from %s", file, found.source)}
-				if f.Fix = fmt.Sprintf("install a release of %s that is %s", name, constraint); declared.buildVersion != "" && in.target != nil {
-					f.Fix += "; the build used " + declared.buildVersion
-				}
-			}
-		default:
-			s.code, s.severity, s.word = code.ConstraintMet, Note, says(
-				fmt.Sprintf("%s on %s is version %s, by %s, and meets %s", name, in.where(), found.version, found.source, constraint), "")
-		}
-		in.report(by, s)
-	}
-}
-
-// importsAt returns the names that an object wants at a version node.
-func importsAt(imports []elffile.Import, node string) (names []string) {
-	for _, imp := range imports {
-		if imp.Version == node {
+// importsAt returns the names that an object wants at a version node of a library.
+func importsAt(object *ldso.Object, library, node string) (names []string) {
+	for _, imp := range object.Imports {
+		if imp.Version == node && imp.VersionFile == library {
 			names = append(names, imp.Name)
 		}
 	}

@@ -113,14 +113,14 @@ func TestMachOFaultsAreNamed(t *testing.T) {
 	m.Sh("B=build" + buildWithAbsolutePaths)
 	base := "build/lib/libbase.1.dylib"
 	m.expect(0, "verify build")
-	m.expect(1, "pack build --external 'libbase.1.dylib >=2'", "has the current version 1.2.3, and must be >=2")
+	m.expect(1, "pack build --external 'libbase.1.dylib >=2'", "is version 1.2.3, and must be >=2")
 
 	m.Sh("cp " + base + " good; printf x | dd of=" + base + " bs=1 seek=9000 conv=notrunc")
 	m.expect(1, "verify build", `error\[bad-signature\]: lib/libbase.1.dylib`)
 	m.expect(1, "pack build", "does not match its signature")
 
 	m.Sh("dylib " + base + " 'int other;' -install_name $PWD/" + base)
-	m.expect(1, "verify build", `symbols +_base\n`, "expected in lib/libbase.1.dylib")
+	m.expect(1, "verify build", `symbols +_base\n`, "lib/libbase.1.dylib is loaded, but lacks them")
 	m.expect(1, "pack build", `error\[undefined-symbol\]`)
 	m.expect(0, "verify build --allow-undefined base")
 
@@ -239,7 +239,7 @@ func TestMachOPluginsAndTheirHosts(t *testing.T) {
 	m.expect(1, "pack b/app --plugin other/libq.dylib", "has no slice for arm64")
 }
 
-func TestMachOThatLoadsByLuckIsReported(t *testing.T) {
+func TestMachOThatLoadsByChanceIsReported(t *testing.T) {
 	m := newMac(t, machotest.Default)
 	m.Sh(`LDFLAGS="-headerpad 1000"; dylib b/libx.dylib 'int x;' -install_name libx.dylib; dylib libw.dylib 'int x;' -install_name $PWD/libw.dylib
 		program b/app 'extern int x; int main(void) { return x; }' b/libx.dylib

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/bundle/bundle/internal/load/ldso"
-	"github.com/bundle/bundle/internal/object/elffile"
 )
 
 // Linux is the Loader of glibc and musl.
@@ -45,57 +44,38 @@ var elfRoutes = map[ldso.Via]Route{
 func fromELF(process *ldso.Process, known []*Object) *Process {
 	p := &Process{Objects: slices.Clone(known), Base: len(known), ELF: process}
 	p.model = elfModel{p}
-	for _, l := range process.Scope[p.Base:] {
-		p.Objects = append(p.Objects, &Object{
-			Image: Image{ELF: l.Object}, Path: l.Path, Real: l.Real, Index: len(p.Objects), Route: elfRoutes[l.Via], ELF: l,
-		})
-	}
-	nodes := make(map[*ldso.Loaded]*Object, len(p.Objects))
-	for _, o := range p.Objects {
-		nodes[o.ELF] = o
-	}
-	edges := func(needs []ldso.Need) []Need {
-		converted := make([]Need, len(needs))
-		for i := range needs {
-			converted[i] = elfNeed(&needs[i], nodes[needs[i].Provider])
-		}
-		return converted
-	}
+	nodes := link(p, process.Scope, func(l *ldso.Loaded) *Object {
+		return &Object{Image: Image{ELF: l.Object}, Path: l.Path, Real: l.Real, Route: elfRoutes[l.Via], ELF: l}
+	})
 	for _, o := range p.Added() {
-		o.Parent, o.Needs = nodes[o.ELF.Parent], edges(o.ELF.Needs)
+		o.Parent, o.Needs = nodes[o.ELF.Parent], elfNeeds(o.ELF.Needs, nodes)
 	}
-	p.Opened = edges(process.Opened)
+	p.Opened = elfNeeds(process.Opened, nodes)
 	return p
 }
 
-func elfNeed(n *ldso.Need, provider *Object) Need {
-	need := Need{Name: n.Name, Provider: provider, Optional: n.Optional, Route: elfRoutes[n.Via], Entry: n.Last().Entry, ELF: n}
-	if n.Fatal != nil {
-		need.Unusable = &Unusable{Path: n.Fatal.Path, Reason: n.Fatal.Reason}
+func elfNeeds(needs []ldso.Need, nodes map[*ldso.Loaded]*Object) []Need {
+	edges := make([]Need, len(needs))
+	for i := range needs {
+		n := &needs[i]
+		edges[i] = Need{Name: n.Name, Provider: nodes[n.Provider], Optional: n.Optional, Route: elfRoutes[n.Via], Entry: n.Last().Entry, ELF: n}
+		if n.Fatal != nil {
+			edges[i].Unusable = &Unusable{Path: n.Fatal.Path, Reason: n.Fatal.Reason}
+		}
 	}
-	return need
+	return edges
 }
 
 // OpenByName is Dlopen for a name that by searches for. It returns the process
 // afterwards, and the need that stands for the call. It is for ELF only.
 func (p *Process) OpenByName(by *Object, name string) (*Process, *Need) {
-	n := &ldso.Need{Name: name, Search: p.ELF.Find(by.ELF, name)}
-	if n.Path == "" {
-		return p, new(elfNeed(n, nil))
-	}
-	opened := fromELF(p.ELF.Dlopen(by.ELF, n.Path), p.Objects)
-	n.Provider = opened.ELF.Opened[0].Provider
-	return opened, new(elfNeed(n, opened.Opened[0].Provider))
+	opened := fromELF(p.ELF.DlopenByName(by.ELF, name), p.Objects)
+	return opened, &opened.Opened[0]
 }
 
 // ObjectOf returns the node of an object of the ELF model, or nil.
 func (p *Process) ObjectOf(l *ldso.Loaded) *Object {
 	return p.first(func(o *Object) bool { return o.ELF == l })
-}
-
-// ELFImport converts an import of an ELF file.
-func ELFImport(imp elffile.Import) Import {
-	return Import{Name: imp.Name, Version: imp.Version, Library: imp.VersionFile, Lazy: imp.Lazy, ELF: imp}
 }
 
 type elfModel struct{ p *Process }
@@ -113,7 +93,7 @@ func (m elfModel) FindWithoutEnvironment(by *Object, name string) string {
 func (m elfModel) Bind(o *Object) Binding {
 	binding := Binding{ELF: m.p.ELF.Bind(o.ELF)}
 	for _, imp := range binding.ELF.Unresolved {
-		binding.Unresolved = append(binding.Unresolved, ELFImport(imp))
+		binding.Unresolved = append(binding.Unresolved, Import{Name: imp.Name, Version: imp.Version, Library: imp.VersionFile, Lazy: imp.Lazy, ELF: imp})
 	}
 	return binding
 }

@@ -123,6 +123,20 @@ type Import struct {
 	ELF elffile.Import
 }
 
+// link appends the objects that a load has added, and returns a map from the
+// loader's own value for each object of the process to its node.
+func link[Loaded comparable](p *Process, loaded []Loaded, newObject func(Loaded) *Object) map[Loaded]*Object {
+	nodes := make(map[Loaded]*Object, len(loaded))
+	for i, l := range loaded {
+		if i >= p.Base {
+			p.Objects = append(p.Objects, newObject(l))
+			p.Objects[i].Index = i
+		}
+		nodes[l] = p.Objects[i]
+	}
+	return nodes
+}
+
 // Main returns the object that the process was started for.
 func (p *Process) Main() *Object { return p.Objects[0] }
 
@@ -163,6 +177,14 @@ func (o *Object) LacksLibrary() bool {
 
 // Found reports whether anything meets the need.
 func (n *Need) Found() bool { return n.Provider != nil || n.InSharedCache }
+
+// Via is the loader's own name for the route, such as LD_LIBRARY_PATH.
+func (n *Need) Via() string {
+	if n.MachO != nil {
+		return string(n.MachO.Search.Via)
+	}
+	return string(n.ELF.Via)
+}
 
 // Soname returns the name of the library without its directory. For a framework
 // that is the path from NAME.framework on.

@@ -47,41 +47,33 @@ var machoRoutes = map[dyld.Via]Route{
 func fromMachO(process *dyld.Process, known []*Object, opened []dyld.Need) *Process {
 	p := &Process{Objects: slices.Clone(known), Base: len(known), MachO: process}
 	p.model = machoModel{p}
-	for _, l := range process.Images[p.Base:] {
-		p.Objects = append(p.Objects, &Object{
-			Image: Image{MachO: l.Image}, Path: l.Path, Real: l.Real, Index: len(p.Objects), Route: machoRoutes[l.Via], MachO: l,
-		})
-	}
-	nodes := make(map[*dyld.Loaded]*Object, len(p.Objects))
-	for _, o := range p.Objects {
-		nodes[o.MachO] = o
-	}
-	edges := func(needs []dyld.Need) []Need {
-		converted := make([]Need, len(needs))
-		for i := range needs {
-			converted[i] = machoNeed(&needs[i], nodes[needs[i].Provider])
-		}
-		return converted
-	}
+	nodes := link(p, process.Images, func(l *dyld.Loaded) *Object {
+		return &Object{Image: Image{MachO: l.Image}, Path: l.Path, Real: l.Real, Route: machoRoutes[l.Via], MachO: l}
+	})
 	for _, o := range p.Added() {
-		o.Parent, o.Needs = nodes[o.MachO.Parent], edges(o.MachO.Needs)
+		o.Parent, o.Needs = nodes[o.MachO.Parent], machoNeeds(o.MachO.Needs, nodes)
 	}
-	p.Opened = edges(opened)
+	p.Opened = machoNeeds(opened, nodes)
 	return p
 }
 
-func machoNeed(n *dyld.Need, provider *Object) Need {
-	search := &n.Search
-	need := Need{Name: n.Path, Provider: provider, InSharedCache: n.Library != nil, Optional: n.Weak, Route: machoRoutes[search.Via], MachO: n}
-	if len(search.Steps) > 0 && need.Route != ByPath {
-		need.Entry = search.Steps[len(search.Steps)-1].Entry
-	}
-	for _, skipped := range search.Skipped {
-		if !need.Found() && (need.Unusable == nil || need.Unusable.Err == nil) {
-			need.Unusable = new(Unusable(skipped))
+func machoNeeds(needs []dyld.Need, nodes map[*dyld.Loaded]*Object) []Need {
+	edges := make([]Need, len(needs))
+	for i := range needs {
+		n, search := &needs[i], &needs[i].Search
+		edge := Need{Name: n.Path, Provider: nodes[n.Provider], InSharedCache: n.Library != nil, Optional: n.Weak, Route: machoRoutes[search.Via], MachO: n}
+		if len(search.Steps) > 0 && edge.Route != ByPath {
+			edge.Entry = search.Steps[len(search.Steps)-1].Entry
 		}
+		// Of several files that dyld passed over, a damaged one matters most.
+		for _, skipped := range search.Skipped {
+			if !edge.Found() && (edge.Unusable == nil || edge.Unusable.Err == nil) {
+				edge.Unusable = new(Unusable(skipped))
+			}
+		}
+		edges[i] = edge
 	}
-	return need
+	return edges
 }
 
 type machoModel struct{ p *Process }
@@ -135,7 +127,6 @@ func (m machoModel) FoundAt(by *Object, need *Need, label func(*Object) string) 
 		return "SDK"
 	case need.Route == BySearchPath:
 		return m.Searched(by, need, label)[len(n.Search.Steps)-1]
-	default:
-		return string(n.Search.Via)
 	}
+	return need.Via()
 }

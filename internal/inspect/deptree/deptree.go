@@ -3,7 +3,6 @@
 package deptree
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/bundle/bundle/internal/inspect/subject"
 	"github.com/bundle/bundle/internal/inspect/target"
+	"github.com/bundle/bundle/internal/load"
 	"github.com/bundle/bundle/internal/load/ldso"
 	"github.com/bundle/bundle/internal/object/elffile"
 )
@@ -47,80 +47,84 @@ func Build(ctx context.Context, name, targetName string) (roots []*Node, err err
 		if err != nil {
 			return nil, err
 		}
-		images, err := loadMachO(inventory, on)
+		mounts, err := inventory.Mounts(ctx, on, subject.MountOptions{})
 		if err != nil {
 			return nil, err
 		}
-		roots = append(roots, images...)
-		for _, a := range inventory.Architectures() {
-			view, err := on.View(ctx, a)
+		for _, mount := range mounts {
+			trees, err := loadAll(mount)
 			if err != nil {
 				return nil, err
 			}
-			mount, err := inventory.Mount(view, view.FS, store, "")
-			if err != nil {
-				return nil, err
-			}
-			roots = append(roots, loadAll(mount, slices.DeleteFunc(slices.Clone(inventory.Members), func(m *subject.Member) bool { return m.Arch != a }))...)
+			roots = append(roots, trees...)
 		}
 	}
 	if len(roots) == 0 {
-		return nil, fmt.Errorf("%s: there is no program or shared library", name)
+		return nil, fmt.Errorf("%s: there is no program or shared library for %s", name, targetName)
 	}
 	return roots, nil
 }
 
-func loadAll(mount *subject.Mount, members []*subject.Member) (roots []*Node) {
-	loaded := map[*ldso.Object]bool{}
-	// A library that another one names may load only through that one, so it comes last.
-	named := map[string]int{}
-	for _, m := range members {
-		for _, name := range m.Needed {
-			named[name] = 1
+func loadAll(mount *subject.Mount) (roots []*Node, _ error) {
+	queue, err := mount.Queue()
+	if err != nil {
+		return nil, err
+	}
+	for batch := queue.Programs; len(batch)+len(queue.Libraries) > 0; batch = queue.Next(func(*subject.Loadable) bool { return false }) {
+		for _, binary := range batch {
+			p, err := mount.Load(binary)
+			if err != nil {
+				return nil, err
+			}
+			queue.MarkLoaded(p)
+			roots = append(roots, treeOf(mount, p, mount.Label(binary.Name)))
 		}
 	}
-	slices.SortStableFunc(members, func(a, b *subject.Member) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), named[a.Soname]-named[b.Soname])
-	})
-	for _, m := range members {
-		root := &Node{Name: mount.Label(m.Name), Path: mount.Label(m.Name)}
-		switch {
-		case m.Kind == elffile.Static:
-			root.Via = "statically linked"
-		case m.Outside && !mount.InPlace, m.Kind == elffile.Library && loaded[m.Object]:
-			continue
-		default:
-			p := mount.System.Load(mount.Path(m.Name), m.Object, m.Secure)
-			for _, l := range p.Scope {
-				loaded[l.Object] = true
-			}
-			b := builder{mount, map[*ldso.Loaded]bool{p.Main(): true}}
-			if root.Needs = b.needsOf(p.Main()); p.Interpreter.Provider == nil {
-				root.Needs = slices.Insert(root.Needs, 0, &Node{Name: p.Interpreter.Name, Searched: []string{"the interpreter, by its path"}})
-			}
+	for _, m := range mount.Binaries {
+		if m.ELF != nil && m.ELF.Kind == elffile.Static {
+			roots = append(roots, &Node{Name: mount.Label(m.Name), Path: mount.Label(m.Name), Via: "statically linked"})
 		}
-		roots = append(roots, root)
 	}
-	return roots
+	return roots, nil
+}
+
+func treeOf(mount *subject.Mount, p *load.Process, label string) *Node {
+	b := builder{mount, p, map[*load.Object]bool{p.Main(): true}}
+	root := &Node{Name: label, Path: label, Needs: b.needsOf(p.Main())}
+	if p.MachO != nil {
+		root.Via = string(p.MachO.Arch)
+	} else if loader := p.ELF.Interpreter; loader.Provider == nil {
+		root.Needs = slices.Insert(root.Needs, 0, &Node{Name: loader.Name, Searched: []string{"the interpreter, by its path"}})
+	}
+	return root
 }
 
 type builder struct {
 	mount    *subject.Mount
-	expanded map[*ldso.Loaded]bool
+	process  *load.Process
+	expanded map[*load.Object]bool
 }
 
-func (b builder) needsOf(l *ldso.Loaded) (nodes []*Node) {
-	label := func(l *ldso.Loaded) string { return path.Base(l.Path) }
-	for _, need := range l.Needs {
+func (b builder) needsOf(o *load.Object) (nodes []*Node) {
+	label := func(o *load.Object) string { return path.Base(o.Path) }
+	for i := range o.Needs {
+		need := &o.Needs[i]
 		node := &Node{Name: need.Name, Optional: need.Optional}
-		if nodes = append(nodes, node); need.Provider == nil {
-			if node.Searched = need.Describe(l, label); need.Fatal != nil {
-				node.Searched = append(node.Searched, fmt.Sprintf("stopped at %s: %s", b.mount.Show(need.Fatal.Path), need.Fatal.Reason))
+		nodes = append(nodes, node)
+		if !need.Found() {
+			node.Searched = b.process.Searched(o, need, label)
+			if file := need.Unusable; file != nil && o.ELF != nil {
+				node.Searched = append(node.Searched, fmt.Sprintf("stopped at %s: %s", b.mount.Show(file.Path), file.Reason))
 			}
 			continue
 		}
-		node.Path, node.Via = b.mount.Show(need.Provider.Path), need.Last().Describe(l, label)
-		if need.Provider.Parent == l && !b.expanded[need.Provider] {
+		node.Via = b.process.FoundAt(o, need, label)
+		if need.InSharedCache {
+			node.Path = need.MachO.Library.Path
+			continue
+		}
+		node.Path = b.mount.Show(need.Provider.Path)
+		if need.Provider.Parent == o && !b.expanded[need.Provider] {
 			b.expanded[need.Provider] = true
 			node.Needs = b.needsOf(need.Provider)
 		}

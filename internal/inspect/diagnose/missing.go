@@ -3,10 +3,13 @@ package diagnose
 import (
 	"fmt"
 	"path"
+	"strings"
 
 	"github.com/bundle/bundle/internal/base/text"
 	"github.com/bundle/bundle/internal/load"
+	"github.com/bundle/bundle/internal/load/dyld"
 	"github.com/bundle/bundle/internal/load/ldso"
+	"github.com/bundle/bundle/internal/rules"
 	"github.com/bundle/bundle/internal/rules/code"
 )
 
@@ -20,42 +23,103 @@ type MissingLibrary struct {
 	Fix      string
 }
 
+// PackFix is the remedy for a search path that does not survive a move.
+const PackFix = "run `bundle pack` on the build, which gives each file a search path relative to itself"
+
 // MissingAtBuild words a need of by that nothing on the build host met.
 func MissingAtBuild(system *ldso.System, p *load.Process, by *load.Object, need *load.Need) MissingLibrary {
-	d := &Doctor{System: system, Show: func(file string) string { return file }}
+	a := &Advisor{System: system, Show: func(file string) string { return file }}
 	if p.ELF != nil {
-		d.Setup = p.ELF.Setup
+		a.Setup = p.ELF.Setup
 	}
-	return d.wordMissing(p, by, need, func(o *load.Object) string { return path.Base(o.Path) }, func(a Advice) (message, fix string) {
-		message = need.Name + " was not found on the build host"
-		if a.Copy != "" {
-			return message, "add --library-path " + text.ShellWord(path.Dir(a.Copy))
-		}
-		return message, "name its directory with --library-path, or leave it to the target with --external " + text.ShellWord(path.Base(need.Name))
-	})
+	m, found := a.describeSearch(p, by, need, func(o *load.Object) string { return path.Base(o.Path) })
+	if need.Unusable != nil {
+		return m
+	}
+	m.Message = need.Name + " was not found on the build host"
+	m.Fix = "name its directory with --library-path, or leave it to the target with --external " + text.ShellWord(path.Base(need.Name))
+	if found.copy != "" {
+		m.Fix = "add --library-path " + text.ShellWord(path.Dir(found.copy))
+	}
+	return m
 }
 
-// wordMissing describes the search. If that met no file of the right name, absent
-// gives the message and the fix.
-func (d *Doctor) wordMissing(p *load.Process, by *load.Object, need *load.Need, label func(*load.Object) string, absent func(Advice) (message, fix string)) MissingLibrary {
-	m := MissingLibrary{Code: code.MissingLibrary, Chain: Chain(by, label), Searched: p.Searched(by, need, label)}
-	var advice Advice
-	if p.ELF != nil {
-		advice = d.Missing(by.ELF, need.ELF)
+// Missing words a need of by that nothing on a target met. where names the target.
+func (a *Advisor) Missing(p *load.Process, by *load.Object, need *load.Need, label func(*load.Object) string, where string) MissingLibrary {
+	m, found := a.describeSearch(p, by, need, label)
+	if need.Unusable != nil {
+		return m
 	}
+	m.Message, m.Fix = Absent(p, need, where), a.fix(found, m.Chain[0], need)
+	if found.copy != "" {
+		m.Message = fmt.Sprintf("%s is not found on %s", need.Name, where)
+	}
+	return m
+}
+
+// Absent says that a target lacks a library, without looking for the cause.
+func Absent(p *load.Process, need *load.Need, where string) string {
+	switch {
+	case p.ELF != nil:
+		return fmt.Sprintf("%s is not on %s", need.Name, where)
+	case !dyld.IsSystemPath(need.Name):
+		return fmt.Sprintf("%s is not found on %s", need.Name, where)
+	case p.MachO.System.SDK != nil:
+		return fmt.Sprintf("%s is not a library of the SDK %s", need.Name, where)
+	case need.MachO.Search.TooNew != nil:
+		return fmt.Sprintf("%s is not a library of macOS %s: it came with %s", need.Name, p.MachO.Release, need.MachO.Search.TooNew.Since)
+	}
+	return need.Name + " is not a known library of macOS"
+}
+
+// describeSearch has a message and a fix only if an unusable file is the cause.
+func (a *Advisor) describeSearch(p *load.Process, by *load.Object, need *load.Need, label func(*load.Object) string) (m MissingLibrary, found clues) {
+	m = MissingLibrary{Code: code.MissingLibrary, Chain: Chain(by, label)}
 	switch file := need.Unusable; {
 	case file == nil:
-		m.Nearby = advice.Nearby
-		m.Message, m.Fix = absent(advice)
+		found = a.lookAround(by, need)
+		m.Searched, m.Nearby = p.Searched(by, need, label), found.nearby
 	case p.MachO != nil:
-		m.Message = fmt.Sprintf("%s cannot serve for %s: %s", d.Show(file.Path), p.MachO.Arch, file.Reason)
+		m.Message = fmt.Sprintf("%s cannot serve for %s: %s", a.Show(file.Path), p.MachO.Arch, file.Reason)
 		m.Fix = "use a build of it for every architecture and platform of its users"
 	default:
 		m.Code = code.BadLibrary
-		m.Message = fmt.Sprintf("the loader stops at %s: %s", d.Show(file.Path), file.Reason)
+		m.Message = fmt.Sprintf("the loader stops at %s: %s", a.Show(file.Path), file.Reason)
 		m.Fix = "replace or remove that file"
 	}
-	return m
+	return m, found
+}
+
+// fix words the remedy for a library that a target lacks.
+func (a *Advisor) fix(found clues, program string, need *load.Need) string {
+	switch name, rule := need.Name, rules.For(need.Name); {
+	case need.MachO != nil && dyld.IsSystemPath(name):
+		return "link it weakly, with -weak_library or -weak_framework, and test for it before use; or, if macOS has it, check against an SDK with --target"
+	case need.MachO != nil:
+		return PackFix
+	case found.unindexed:
+		return "run ldconfig as root"
+	case found.copy != "":
+		dir := text.ShellWord(path.Dir(a.Show(found.copy)))
+		return fmt.Sprintf("bundle pack %s --library-path %s; or, to try it, LD_LIBRARY_PATH=%s", text.ShellWord(program), dir, dir)
+	case rule.Kind == rules.Driver:
+		return "install the driver; on a machine without the hardware, add --assume-driver"
+	case found.other != "":
+		return fmt.Sprintf("install the release that has %s, or rebuild against %s", name, found.other)
+	case found.buildDir:
+		return "run `bundle pack` on the build directory, where the library still exists, and ship the result"
+	case rule.Deb != "" && !rule.Versioned && rule.Kind != rules.Libc:
+		return fmt.Sprintf("install %s (on Debian and Ubuntu: apt install %s)", name, strings.Fields(rule.Deb)[0])
+	}
+	return "install the package that has " + need.Name + OrShip(need.Name)
+}
+
+// OrShip returns a clause that offers to vendor a library, if that is allowed.
+func OrShip(name string) string {
+	if kind := rules.For(name).Kind; kind == rules.Libc || kind == rules.Driver {
+		return ""
+	}
+	return fmt.Sprintf(", or ship it with `bundle pack --vendor %s`", text.ShellWord(name))
 }
 
 // Chain names the objects that led to o: the first by its label, and the rest

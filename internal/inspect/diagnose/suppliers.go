@@ -27,7 +27,7 @@ type Supplier struct {
 
 // Suppliers reads every library in the system's directories once, and returns
 // those that define any of the names.
-func (d *Doctor) Suppliers(ctx context.Context, names []string) ([]*Supplier, error) {
+func (a *Advisor) Suppliers(ctx context.Context, names []string) ([]*Supplier, error) {
 	wanted, keys := map[string]bool{}, []elffile.Key(nil)
 	for _, name := range names {
 		if !wanted[name] {
@@ -36,9 +36,9 @@ func (d *Doctor) Suppliers(ctx context.Context, names []string) ([]*Supplier, er
 	}
 	var entries []vfs.Entry
 	byID := map[vfs.ID]*Supplier{}
-	for _, file := range d.filesIn(append(d.systemDirs(), d.linkerDirs()...)) {
+	for _, file := range a.filesIn(append(a.systemDirs(), a.linkerDirs()...)) {
 		base := path.Base(file)
-		entry, err := d.System.Root.Resolve(file)
+		entry, err := a.System.Root.Resolve(file)
 		if err != nil || !entry.Info.Mode().IsRegular() || !strings.Contains(base, ".so") && path.Ext(base) != ".a" {
 			continue
 		}
@@ -53,17 +53,17 @@ func (d *Doctor) Suppliers(ctx context.Context, names []string) ([]*Supplier, er
 	}
 	suppliers, err := parallel.Map(ctx, entries, func(entry vfs.Entry) (*Supplier, error) {
 		s := byID[entry.ID()]
-		if s.Defines = d.sharedDefines(entry, keys); s.Defines == nil {
-			s.Defines = d.staticDefines(entry, wanted)
+		if s.Defines = a.sharedDefines(entry, keys); s.Defines == nil {
+			s.Defines = a.staticDefines(entry, wanted)
 		}
 		return s, nil
 	})
 	return slices.DeleteFunc(suppliers, func(s *Supplier) bool { return len(s.Defines) == 0 }), err
 }
 
-func (d *Doctor) sharedDefines(entry vfs.Entry, keys []elffile.Key) map[string]bool {
-	object, err := d.System.Peek(entry)
-	if err != nil || arch.Of(&object.Header) != d.Setup.Arch {
+func (a *Advisor) sharedDefines(entry vfs.Entry, keys []elffile.Key) map[string]bool {
+	object, err := a.System.Peek(entry)
+	if err != nil || arch.Of(&object.Header) != a.Setup.Arch {
 		return nil
 	}
 	defined := map[string]bool{}
@@ -77,8 +77,8 @@ func (d *Doctor) sharedDefines(entry vfs.Entry, keys []elffile.Key) map[string]b
 	return defined
 }
 
-func (d *Doctor) staticDefines(entry vfs.Entry, wanted map[string]bool) map[string]bool {
-	file, err := d.System.Root.Open(entry)
+func (a *Advisor) staticDefines(entry vfs.Entry, wanted map[string]bool) map[string]bool {
+	file, err := a.System.Root.Open(entry)
 	if err != nil {
 		return nil
 	}
@@ -95,7 +95,7 @@ func (d *Doctor) staticDefines(entry vfs.Entry, wanted map[string]bool) map[stri
 
 // Cover picks few suppliers that together define the most of names. It returns
 // a line about each, and the linker flags that would add them.
-func (d *Doctor) Cover(suppliers []*Supplier, names []string) (lines, flags []string) {
+func (a *Advisor) Cover(suppliers []*Supplier, names []string) (lines, flags []string) {
 	const mostSuppliers = 6
 	left := slices.Clone(names)
 	for len(lines) < mostSuppliers {
@@ -114,14 +114,14 @@ func (d *Doctor) Cover(suppliers []*Supplier, names []string) (lines, flags []st
 		if len(bestNames) == len(names) && len(names) > 1 {
 			what = "these"
 		}
-		lines, flags = append(lines, fmt.Sprintf("%s defines %s", d.Show(best.Path), what)), d.appendFlags(flags, best)
+		lines, flags = append(lines, fmt.Sprintf("%s defines %s", a.Show(best.Path), what)), a.appendFlags(flags, best)
 		left = slices.DeleteFunc(left, func(name string) bool { return best.Defines[name] })
 	}
 	return lines, flags
 }
 
 // before prefers what can be linked by name, then a shared library to its
-// static twin, then a library to its variants such as libexpatw, then the
+// static one, then a library to its variants such as libexpatw, then the
 // smaller: a large one has likely swallowed the other.
 func (s *Supplier) before(other *Supplier) bool {
 	if (s.linkName == "") != (other.linkName == "") {
@@ -130,25 +130,25 @@ func (s *Supplier) before(other *Supplier) bool {
 	if s.linkName == other.linkName && path.Ext(s.Path) != path.Ext(other.Path) {
 		return path.Ext(s.Path) != ".a"
 	}
-	if a, b := s.linkName, other.linkName; a != b && (strings.HasPrefix(a, b) || strings.HasPrefix(b, a)) {
-		return len(a) < len(b)
+	if x, y := s.linkName, other.linkName; x != y && (strings.HasPrefix(x, y) || strings.HasPrefix(y, x)) {
+		return len(x) < len(y)
 	}
 	return cmp.Or(cmp.Compare(s.size, other.size), cmp.Compare(len(s.Path), len(other.Path))) < 0
 }
 
-func (d *Doctor) appendFlags(flags []string, s *Supplier) []string {
+func (a *Advisor) appendFlags(flags []string, s *Supplier) []string {
 	dir := path.Dir(s.Path)
-	isSearched := slices.ContainsFunc(d.linkerDirs(), func(known string) bool { return d.System.Root.Real(known) == dir })
-	if flag := text.ShellWord("-L" + path.Dir(d.Show(s.Path))); !isSearched && !slices.Contains(flags, flag) {
+	isSearched := slices.ContainsFunc(a.linkerDirs(), func(known string) bool { return a.System.Root.Real(known) == dir })
+	if flag := text.ShellWord("-L" + path.Dir(a.Show(s.Path))); !isSearched && !slices.Contains(flags, flag) {
 		flags = append(flags, flag)
 	}
 	return append(flags, text.ShellWord("-l"+cmp.Or(s.linkName, ":"+path.Base(s.Path))))
 }
 
 // linkerDirs lists where the linker looks by itself.
-func (d *Doctor) linkerDirs() (dirs []string) {
-	for _, dir := range slices.Concat(d.Setup.Dirs, d.System.Glob("/usr/lib/gcc/"+d.Setup.Arch.Triplet+"/*"), []string{"/usr/local/lib"}) {
-		dirs = append(dirs, d.System.Sysroot+dir)
+func (a *Advisor) linkerDirs() (dirs []string) {
+	for _, dir := range slices.Concat(a.Setup.Dirs, a.System.Glob("/usr/lib/gcc/"+a.Setup.Arch.Triplet+"/*"), []string{"/usr/local/lib"}) {
+		dirs = append(dirs, a.System.Sysroot+dir)
 	}
 	return dirs
 }

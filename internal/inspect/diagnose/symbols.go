@@ -9,8 +9,8 @@ import (
 
 	"github.com/ianlancetaylor/demangle"
 
+	"github.com/bundle/bundle/internal/load"
 	"github.com/bundle/bundle/internal/load/ldso"
-	"github.com/bundle/bundle/internal/object/elffile"
 )
 
 const longestDemangledLog2 = 12
@@ -49,8 +49,12 @@ func abiNeutral(name string) string {
 }
 
 // NearMiss looks in a process for a definition that differs from an import only
-// by version, C++ ABI, parameters or linkage.
-func (d *Doctor) NearMiss(p *ldso.Process, by *ldso.Loaded, imp elffile.Import) (NearMiss, bool) {
+// by version, C++ ABI, parameters or linkage. It knows only ELF's ways.
+func (a *Advisor) NearMiss(process *load.Process, user *load.Object, wanted load.Import) (NearMiss, bool) {
+	p, by, imp := process.ELF, user.ELF, wanted.ELF
+	if p == nil {
+		return NearMiss{}, false
+	}
 	for _, l := range p.Scope {
 		var versions []string
 		for _, def := range l.Symbols.Definitions(nil, imp.Key) {
@@ -60,7 +64,7 @@ func (d *Doctor) NearMiss(p *ldso.Process, by *ldso.Loaded, imp elffile.Import) 
 		}
 		if slices.Contains(versions, imp.Version) && l != by && p.Libc == ldso.Glibc {
 			return NearMiss{
-				fmt.Sprintf("%s has %s, but glibc before 2.30 takes it only from %s", d.Show(l.Path), Demangle(imp.Name), imp.VersionFile),
+				fmt.Sprintf("%s has %s, but glibc before 2.30 takes it only from %s", a.Show(l.Path), Demangle(imp.Name), imp.VersionFile),
 				"link again against these libraries",
 			}, true
 		}
@@ -70,15 +74,15 @@ func (d *Doctor) NearMiss(p *ldso.Process, by *ldso.Loaded, imp elffile.Import) 
 				wanted = "at " + imp.Version
 			}
 			return NearMiss{
-				fmt.Sprintf("%s has %s at version %s, and it is wanted %s", d.Show(l.Path), Demangle(imp.Name), strings.Join(versions, " and "), wanted),
+				fmt.Sprintf("%s has %s at version %s, and it is wanted %s", a.Show(l.Path), Demangle(imp.Name), strings.Join(versions, " and "), wanted),
 				fmt.Sprintf("rebuild against this %s, or use the one that it was built with", path.Base(l.Path)),
 			}, true
 		}
 	}
-	return d.nearCxx(p, by, imp.Name)
+	return a.nearCxx(p, by, imp.Name)
 }
 
-func (d *Doctor) nearCxx(p *ldso.Process, by *ldso.Loaded, name string) (miss NearMiss, ok bool) {
+func (a *Advisor) nearCxx(p *ldso.Process, by *ldso.Loaded, name string) (miss NearMiss, ok bool) {
 	bare := func(name string) string { return withoutABI.Replace(demangleWith(name, demangle.NoParams)) }
 	function := bare(name)
 	identifier := function[strings.LastIndexAny(function, ": ~")+1:]
@@ -88,7 +92,7 @@ func (d *Doctor) nearCxx(p *ldso.Process, by *ldso.Loaded, name string) (miss Ne
 			if def.AddressOnly || export == name || export != function && !strings.Contains(export, mangled) || bare(export) != function {
 				continue
 			}
-			has := fmt.Sprintf("%s has %s", d.Show(l.Path), Demangle(export))
+			has := fmt.Sprintf("%s has %s", a.Show(l.Path), Demangle(export))
 			switch {
 			case export == function || name == function:
 				return NearMiss{has + ", which differs by C and C++ linkage", `declare it extern "C" on both sides, or on neither`}, true

@@ -9,54 +9,89 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/bundle/bundle/internal/base/vfs"
 	"github.com/bundle/bundle/internal/inspect/archive"
 	"github.com/bundle/bundle/internal/object/arch"
+	"github.com/bundle/bundle/internal/object/binfmt"
 	"github.com/bundle/bundle/internal/object/elffile"
+	"github.com/bundle/bundle/internal/object/machofile"
 )
 
-// Library is a static archive.
+// Library is a static archive, or one architecture of a universal one.
 type Library struct {
 	Name string
 	Dir  string // without links
+	// Arch is that of its ELF objects. It is nil if they are Mach-O.
 	Arch *arch.Arch
 	// Opaque lists the members whose symbols cannot be read, such as LTO bytecode.
 	Opaque []string
 
 	defined map[string]bool
 	users   map[string]string // the first member to need each symbol
+	// slice is any one of its Mach-O objects, and options their linker options.
+	slice   *machofile.Slice
+	options []string
 }
 
-// Read collects the symbols that an archive's members define and need.
-func Read(ctx context.Context, name string) (*Library, error) {
-	l := &Library{Name: name, defined: map[string]bool{}, users: map[string]string{}}
-	if err := l.read(ctx); err != nil {
+// Read collects the symbols that an archive's members define and need, for each
+// of its architectures.
+func Read(ctx context.Context, name string) ([]*Library, error) {
+	libraries, err := read(ctx, name)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, vfs.Cause(err))
 	}
-	return l, nil
+	return libraries, nil
 }
 
 // UserOf returns a member that needs a symbol.
 func (l *Library) UserOf(symbol string) string { return l.users[symbol] }
 
-func (l *Library) read(ctx context.Context) (err error) {
-	if l.Dir, err = vfs.RealPath(filepath.Dir(l.Name)); err != nil {
-		return err
-	}
-	file, err := os.Open(l.Name)
+func read(ctx context.Context, name string) (libraries []*Library, _ error) {
+	dir, err := vfs.RealPath(filepath.Dir(name))
 	if err != nil {
-		return err
+		return nil, err
+	}
+	file, size, err := openOnHost(dir + "/" + filepath.Base(name))
+	if err != nil {
+		return nil, err
 	}
 	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return err
+	parts := []machofile.Part{{Size: uint64(size)}}
+	if format, _ := binfmt.Of(file); format == binfmt.MachO {
+		if parts, err = machofile.Parts(file, size); err != nil {
+			return nil, err
+		}
 	}
-	members, err := archive.ReadAr(file, info.Size())
+	for _, part := range parts {
+		l := &Library{Name: name, Dir: dir, defined: map[string]bool{}, users: map[string]string{}}
+		if err := l.readMembers(ctx, part.Reader(file)); err != nil {
+			return nil, err
+		}
+		if l.Arch != nil || l.slice != nil {
+			libraries = append(libraries, l)
+		}
+	}
+	if len(libraries) == 0 {
+		return nil, errors.New("it holds no object with machine code for a supported architecture, so there is nothing to check")
+	}
+	return libraries, nil
+}
+
+func openOnHost(name string) (file vfs.File, size int64, _ error) {
+	host := vfs.NewRoot(vfs.Host)
+	entry, err := host.Resolve(name)
+	if err != nil {
+		return nil, 0, err
+	}
+	file, err = host.Open(entry)
+	return file, entry.Info.Size(), err
+}
+
+func (l *Library) readMembers(ctx context.Context, r *io.SectionReader) error {
+	members, err := archive.ReadAr(r, r.Size())
 	if err != nil {
 		return err
 	}
@@ -66,22 +101,30 @@ func (l *Library) read(ctx context.Context) (err error) {
 			continue // a thin archive can name one file any number of times
 		}
 		seen[member] = true
-		if err := errors.Join(context.Cause(ctx), l.readMember(file, member)); err != nil {
+		if err := errors.Join(context.Cause(ctx), l.readMember(r, member)); err != nil {
 			return fmt.Errorf("member %s: %w", member.Name, err)
 		}
 	}
-	if l.Arch == nil {
-		return errors.New("it holds no object with machine code for a supported architecture, so there is nothing to check")
-	}
-	if len(l.Opaque) == 0 {
+	if len(l.Opaque) == 0 && l.slice == nil {
 		return nil
 	}
 	// The index also lists what the opaque members define.
-	index, err := archive.ArIndex(file, info.Size())
+	index, err := archive.ArIndex(r, r.Size())
 	for _, symbol := range index {
 		l.defined[symbol] = true
 	}
 	return err
+}
+
+// undefined returns the symbols that the members need, and none of them defines.
+func (l *Library) undefined() map[string]bool {
+	symbols := map[string]bool{}
+	for name := range l.users {
+		if !l.defined[name] {
+			symbols[name] = true
+		}
+	}
+	return symbols
 }
 
 func (l *Library) readMember(file io.ReaderAt, member archive.Member) error {
@@ -90,28 +133,26 @@ func (l *Library) readMember(file io.ReaderAt, member archive.Member) error {
 		if !filepath.IsAbs(name) {
 			name = l.Dir + "/" + name
 		}
-		host := vfs.NewRoot(vfs.Host)
-		entry, err := host.Resolve(name)
-		if err != nil {
-			return err
-		}
-		external, err := host.Open(entry)
+		external, size, err := openOnHost(name)
 		if err != nil {
 			return err
 		}
 		defer external.Close()
+		file = external
 		// The size in the archive is that of when it was made.
-		if file = external; member.Offset == 0 {
-			member.Size = entry.Info.Size()
+		if member.Offset == 0 || member.Size > size {
+			member.Size = size
 		}
-		member.Size = min(member.Size, entry.Info.Size())
 	}
 	return l.readObject(io.NewSectionReader(file, member.Offset, member.Size), member.Name)
 }
 
 func (l *Library) readObject(r *io.SectionReader, member string) error {
+	if format, _ := binfmt.Of(r); format == binfmt.MachO && l.Arch == nil {
+		return l.readMachO(r, member)
+	}
 	header, err := elffile.ReadHeader(r)
-	if errors.Is(err, elffile.ErrNotELF) || err == nil && arch.Of(&header) == nil {
+	if errors.Is(err, elffile.ErrNotELF) || err == nil && arch.Of(&header) == nil || l.slice != nil {
 		l.Opaque = append(l.Opaque, member)
 		return nil
 	}

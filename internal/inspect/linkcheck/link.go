@@ -15,6 +15,7 @@ import (
 	"github.com/bundle/bundle/internal/load/ldso"
 	"github.com/bundle/bundle/internal/object/arch"
 	"github.com/bundle/bundle/internal/object/elffile"
+	"github.com/bundle/bundle/internal/rules"
 )
 
 // platformLibraries is what every program can link without installing anything.
@@ -36,7 +37,10 @@ var toolchainSymbol = sync.OnceValue(func() *regexp.Regexp {
 
 // Result is what is left after a trial link.
 type Result struct {
+	// Undefined lists the symbols that certainly need another library.
 	Undefined []string
+	// Unchecked lists those that an assumed system library of macOS may have.
+	Unchecked []string
 	// NotFound lists the libraries and pkg-config packages that were named in vain.
 	NotFound []string
 }
@@ -61,16 +65,12 @@ type place struct {
 func (p place) join(name string) place { return place{p.root, path.Join(p.path, name)} }
 func (p place) exists() bool           { return p.root.Real(p.path) != "" }
 
-// Link resolves the archive against the platform, the libraries of its .pc file
+// LinkELF resolves the archive against the platform, the libraries of its .pc file
 // and those in names, which are as for -l or else paths.
-func (l *Library) Link(system *ldso.System, setup *ldso.Setup, names []string) (Result, error) {
+func (l *Library) LinkELF(system *ldso.System, setup *ldso.Setup, names []string) (Result, error) {
 	host := vfs.NewRoot(vfs.Host)
-	t := &trial{system: system, arch: l.Arch, undefined: map[string]bool{}, here: place{host, l.Dir}, linked: map[vfs.ID]bool{}}
-	for name := range l.users {
-		if !l.defined[name] && !toolchainSymbol().MatchString(name) {
-			t.undefined[name] = true
-		}
-	}
+	t := &trial{system: system, arch: l.Arch, undefined: l.undefined(), here: place{host, l.Dir}, linked: map[vfs.ID]bool{}}
+	maps.DeleteFunc(t.undefined, func(name string, _ bool) bool { return toolchainSymbol().MatchString(name) })
 	if !t.linkPlatform(setup) {
 		return Result{}, fmt.Errorf("%s: the target has no C library for %s; name one that has with --target", l.Name, l.Arch.Name)
 	}
@@ -94,7 +94,7 @@ func (l *Library) Link(system *ldso.System, setup *ldso.Setup, names []string) (
 		}
 	}
 	for _, flag := range flags {
-		// The archive's shared twin may have swallowed the very library that is missing.
+		// The archive's shared counterpart may contain the very library that is missing.
 		if linkName(flag) != linkName(l.Name) && !slices.Contains(missing, flag) && !t.linkFlag(flag) {
 			missing = append(missing, flag)
 		}
@@ -102,7 +102,7 @@ func (l *Library) Link(system *ldso.System, setup *ldso.Setup, names []string) (
 	if len(t.undefined) == 0 {
 		return Result{}, nil
 	}
-	return Result{slices.Sorted(maps.Keys(t.undefined)), missing}, nil
+	return Result{Undefined: slices.Sorted(maps.Keys(t.undefined)), NotFound: missing}, nil
 }
 
 // linkPlatform sets up the target's directories, and reports whether it has a C library.
@@ -123,12 +123,10 @@ func (t *trial) linkPlatform(setup *ldso.Setup) bool {
 	return true
 }
 
-var systemDir = regexp.MustCompile(`^(/usr)?/lib(32|64)?(/|$)`)
-
 // placeOf finds a path: on this machine if it comes with the archive, in the
 // same prefix, and else on the target, which has to supply system libraries.
 func (t *trial) placeOf(name string) place {
-	if real := t.here.root.Real(name); vfs.Contains(path.Dir(t.here.path), real) && !systemDir.MatchString(real) {
+	if real := t.here.root.Real(name); vfs.Contains(path.Dir(t.here.path), real) && !rules.InSystemDir(real) {
 		return place{t.here.root, name}
 	}
 	return place{t.system.Root, name}

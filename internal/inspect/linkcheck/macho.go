@@ -2,99 +2,21 @@ package linkcheck
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"path"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/bundle/bundle/internal/base/vfs"
-	"github.com/bundle/bundle/internal/inspect/archive"
 	"github.com/bundle/bundle/internal/load/dyld"
-	"github.com/bundle/bundle/internal/object/binfmt"
 	"github.com/bundle/bundle/internal/object/machofile"
 )
 
-// MachOLibrary is one architecture of a static archive of Mach-O objects.
-type MachOLibrary struct {
-	Arch machofile.Arch
-	// Users maps each symbol that the archive lacks to a member that needs it.
-	Users map[string]string
-	// Opaque lists the members whose symbols cannot be read, such as bitcode.
-	Opaque []string
-
-	name    string
-	object  *machofile.Slice // any one
-	defined map[string]bool
-	options []string
-}
-
-// ReadMachO returns a library for each architecture of a thin or universal
-// archive, or none if it holds no Mach-O object.
-func ReadMachO(ctx context.Context, name string) (libraries []*MachOLibrary, err error) {
-	defer func() {
-		if err != nil {
-			err = fmt.Errorf("%s: %w", name, vfs.Cause(err))
-		}
-	}()
-	real, err := vfs.RealPath(name)
-	if err != nil {
-		return nil, err
-	}
-	host := vfs.NewRoot(vfs.Host)
-	entry, err := host.Resolve(real)
-	if err != nil {
-		return nil, err
-	}
-	file, err := host.Open(entry)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	parts := []machofile.Part{{Size: uint64(entry.Info.Size())}}
-	if format, _ := binfmt.Of(file); format == binfmt.MachO {
-		if parts, err = machofile.Parts(file, entry.Info.Size()); err != nil {
-			return nil, err
-		}
-	}
-	for _, part := range parts {
-		l := &MachOLibrary{name: real, Users: map[string]string{}, defined: map[string]bool{}}
-		if err := l.read(ctx, part.Reader(file)); err != nil {
-			return nil, err
-		}
-		if maps.DeleteFunc(l.Users, func(symbol, _ string) bool { return l.defined[symbol] }); l.object != nil {
-			libraries = append(libraries, l)
-		}
-	}
-	return libraries, nil
-}
-
-func (l *MachOLibrary) read(ctx context.Context, r *io.SectionReader) error {
-	members, err := archive.ReadAr(r, r.Size())
-	if err != nil {
-		return err
-	}
-	for _, member := range members {
-		data := io.NewSectionReader(r, member.Offset, member.Size)
-		if format, _ := binfmt.Of(data); member.External || format != binfmt.MachO {
-			l.Opaque = append(l.Opaque, member.Name)
-		} else if err := errors.Join(context.Cause(ctx), l.readObject(data, member.Name)); err != nil {
-			return fmt.Errorf("member %s: %w", member.Name, err)
-		}
-	}
-	index, err := archive.ArIndex(r, r.Size())
-	for _, symbol := range index {
-		l.defined[symbol] = true
-	}
-	return err
-}
-
-func (l *MachOLibrary) readObject(r *io.SectionReader, member string) error {
+func (l *Library) readMachO(r *io.SectionReader, member string) error {
 	file, err := machofile.Read(r, r.Size())
 	if err != nil {
 		return err
@@ -104,14 +26,14 @@ func (l *MachOLibrary) readObject(r *io.SectionReader, member string) error {
 		if err != nil {
 			return err
 		}
-		l.Arch, l.object, l.options = slice.Arch, slice, append(l.options, slice.LinkerOptions...)
+		l.slice, l.options = slice, append(l.options, slice.LinkerOptions...)
 		for name := range symbols.Exports() {
 			l.defined[name] = true
 		}
 		// The linker wants a definition even for a weak import.
 		for _, imp := range symbols.Imports {
-			if l.Users[imp.Name] == "" {
-				l.Users[imp.Name] = member
+			if l.users[imp.Name] == "" {
+				l.users[imp.Name] = member
 			}
 		}
 	}
@@ -130,28 +52,20 @@ var linuxOnly = sync.OnceValue(func() *regexp.Regexp {
 		`pthread_(barrier|spin))|(_np|64)$|^(prctl|gettid|clone|unshare|setns|mremap|splice|sysinfo|fallocate|accept4|pipe2|dup3|ppoll|getrandom|getauxval|memalign|secure_getenv)$`)
 })
 
-// MachOResult is what is left after a trial link.
-type MachOResult struct {
-	// Undefined lists the symbols that certainly need another library.
-	Undefined []string
-	// Unchecked lists those that an assumed system library may or may not have.
-	Unchecked []string
-}
-
-// Link resolves the archive against libSystem, libc++, and the libraries of its
+// LinkMachO resolves the archive against libSystem, libc++, and the libraries of its
 // own linker options, its .pc file and names. isStandard tells the names of the
 // C library, for when there is no SDK to ask.
-func (l *MachOLibrary) Link(system *dyld.System, names []string, isStandard func(string) bool) (MachOResult, error) {
+func (l *Library) LinkMachO(system *dyld.System, names []string, isStandard func(string) bool) (Result, error) {
 	host := vfs.NewRoot(vfs.Host)
-	t := &machoTrial{MachOLibrary: l, system: system, host: host, dirs: []string{filepath.Dir(l.name)}, left: maps.Clone(l.Users)}
-	flags, _ := (&trial{here: place{host, t.dirs[0]}}).packageFlags(linkName(l.name))
+	t := &machoTrial{slice: l.slice, system: system, host: host, dirs: []string{l.Dir}, left: l.undefined()}
+	flags, _ := (&trial{here: place{host, t.dirs[0]}}).packageFlags(linkName(l.Name))
 	for _, name := range names {
 		if real, err := vfs.RealPath(name); err == nil && strings.ContainsAny(name, "/.") {
 			flags = append(flags, real)
 		} else if t.exists(linkName(name)) {
 			flags = append(flags, "-l"+linkName(name), "-framework", name)
 		} else {
-			return MachOResult{}, fmt.Errorf("--link %s: no such library; give its path", name)
+			return Result{}, fmt.Errorf("--link %s: no such library; give its path", name)
 		}
 	}
 	flags = slices.Concat([]string{"-lSystem", "-lc++"}, strings.Fields(strings.Join(l.options, " ")), flags)
@@ -160,10 +74,10 @@ func (l *MachOLibrary) Link(system *dyld.System, names []string, isStandard func
 			flag = "/System/Library/Frameworks/" + flag + ".framework/" + flag
 		}
 		if err := t.linkFlag(flag); err != nil {
-			return MachOResult{}, err
+			return Result{}, err
 		}
 	}
-	var result MachOResult
+	var result Result
 	for _, symbol := range slices.Sorted(maps.Keys(t.left)) {
 		switch plain, _, _ := strings.Cut(strings.TrimPrefix(symbol, "_"), "$"); {
 		case strings.HasPrefix(symbol, "section$") || strings.HasPrefix(symbol, "segment$") || toolchainSymbol().MatchString(plain):
@@ -177,11 +91,11 @@ func (l *MachOLibrary) Link(system *dyld.System, names []string, isStandard func
 }
 
 type machoTrial struct {
-	*MachOLibrary
+	slice  *machofile.Slice
 	system *dyld.System
 	host   *vfs.Root
 	dirs   []string
-	left   map[string]string
+	left   map[string]bool
 }
 
 // exists reports whether a name is that of a library beside the archive, or of the system's.
@@ -189,7 +103,7 @@ func (t *machoTrial) exists(name string) bool {
 	beside := t.dirs[0] + "/lib" + name
 	return t.host.Real(beside+".dylib") != "" || t.host.Real(beside+".a") != "" ||
 		slices.ContainsFunc([]string{"/usr/lib/lib" + name + ".dylib", "/System/Library/Frameworks/" + name + ".framework/" + name}, func(file string) bool {
-			library, _ := t.system.Library(file, t.object)
+			library, _ := t.system.Library(file, t.slice)
 			return library != nil || dyld.KnownAt(file) != nil
 		})
 }
@@ -215,7 +129,7 @@ func (t *machoTrial) linkFlag(flag string) error {
 }
 
 func (t *machoTrial) take(defines func(symbol string) bool) {
-	maps.DeleteFunc(t.left, func(symbol, _ string) bool { return defines(symbol) })
+	maps.DeleteFunc(t.left, func(symbol string, _ bool) bool { return defines(symbol) })
 }
 
 func (t *machoTrial) linkSystem(name string) error {
@@ -223,7 +137,7 @@ func (t *machoTrial) linkSystem(name string) error {
 		t.take(func(symbol string) bool { return known != nil && dyld.KnownFor(symbol) == known })
 		return nil
 	}
-	library, err := t.system.Library(name, t.object)
+	library, err := t.system.Library(name, t.slice)
 	if library == nil && name == "/usr/lib/libSystem.dylib" {
 		return t.linkSystem("/usr/lib/libSystem.B.dylib")
 	}
@@ -238,13 +152,15 @@ func (t *machoTrial) linkFile(name string) bool {
 	if err != nil {
 		return false
 	}
-	if object, err := dyld.ReadObject(t.host, entry); err == nil && object.Image(t.Arch) != nil {
-		t.take(func(symbol string) bool { _, ok := object.Image(t.Arch).Export(symbol); return ok })
+	if object, err := dyld.ReadObject(t.host, entry); err == nil && object.Image(t.slice.Arch) != nil {
+		t.take(func(symbol string) bool { _, ok := object.Image(t.slice.Arch).Export(symbol); return ok })
 		return true
 	}
-	libraries, _ := ReadMachO(context.Background(), name)
+	libraries, _ := Read(context.Background(), name)
 	for _, other := range libraries {
-		t.take(func(symbol string) bool { return other.Arch == t.Arch && other.defined[symbol] })
+		t.take(func(symbol string) bool {
+			return other.slice != nil && other.slice.Arch == t.slice.Arch && other.defined[symbol]
+		})
 	}
 	return len(libraries) > 0
 }

@@ -1,26 +1,42 @@
 package subject
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
-	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/bundle/bundle/internal/base/vfs"
 	"github.com/bundle/bundle/internal/inspect/target"
+	"github.com/bundle/bundle/internal/load"
+	"github.com/bundle/bundle/internal/load/dyld"
 	"github.com/bundle/bundle/internal/load/ldso"
+	"github.com/bundle/bundle/internal/object/arch"
+	"github.com/bundle/bundle/internal/rules"
 )
 
 // elsewhere is where a tree goes if nothing says where it belongs. No absolute
 // search path leads there, as none would on the machine that it is moved to.
 const elsewhere = "/.moved/tree"
 
-// Mount is a subject at its place on a target.
+// Mount is a subject at its place on a target, as one loader sees it: that of
+// its Mach-O files, or of its ELF files of one architecture.
 type Mount struct {
 	*Inventory
+	Target *target.Target
+	View   *target.View
+	Arch   *arch.Arch // nil for Mach-O
+	// Binaries lists the members that are for this loader.
+	Binaries []*Member
+	Loader   load.Loader
+	// System has the target's files with the subject's among them. Dyld is set
+	// for Mach-O, and has the same files.
 	System *ldso.System
+	Dyld   *dyld.System
 	// InPlace is set if the subject is judged where it lies on this machine.
 	InPlace bool
 
@@ -31,13 +47,71 @@ type Mount struct {
 	rebased map[string]string
 }
 
-// Mount places the subject on base, which is the view's file system or one on
-// top of it. prefix, if set, is where the subject is to be installed.
-func (inv *Inventory) Mount(view *target.View, base fs.FS, store *ldso.Store, prefix string) (*Mount, error) {
-	m := &Mount{Inventory: inv, top: ".", at: elsewhere}
+// MountOptions adjusts how a subject is placed.
+type MountOptions struct {
+	// Prefix is where the subject is to be installed. By default it may be anywhere.
+	Prefix string
+	// Extra, if set, is one more tree to mount, at the path ExtraDir.
+	Extra    fs.FS
+	ExtraDir string
+	// CleanEnvironment leaves out the loader's variables and the working directory.
+	CleanEnvironment bool
+}
+
+// Mounts places the subject on a target, once for each loader of that kind of
+// system that it has files for.
+func (inv *Inventory) Mounts(ctx context.Context, t *target.Target, options MountOptions) (mounts []*Mount, _ error) {
+	if view := t.MacView(); view != nil && inv.has(nil) {
+		mounts = append(mounts, &Mount{Inventory: inv, Target: t, View: view})
+	}
+	for _, a := range arch.All() {
+		if t.MacOS != nil || !inv.has(a) {
+			continue
+		}
+		view, err := t.View(ctx, a)
+		if err != nil {
+			return nil, err
+		}
+		mounts = append(mounts, &Mount{Inventory: inv, Target: t, View: view, Arch: a})
+	}
+	for _, m := range mounts {
+		if err := m.place(options); err != nil {
+			return nil, fmt.Errorf("%s: %w", inv.Name, err)
+		}
+		m.setUpLoader(options)
+		m.Binaries = slices.DeleteFunc(slices.Clone(inv.Members), func(member *Member) bool {
+			return member.Arch != m.Arch || member.Outside && !m.InPlace
+		})
+	}
+	return mounts, nil
+}
+
+func (m *Mount) setUpLoader(options MountOptions) {
+	if options.CleanEnvironment {
+		m.System.LibraryPath, m.System.Preload, m.System.WorkDir = nil, nil, ""
+	}
+	if m.Arch != nil {
+		m.Loader = load.Linux{System: m.System}
+		return
+	}
+	m.Dyld = m.Target.Dyld(m.System.Root, &m.machoStore)
+	m.Dyld.WorkDir = m.System.WorkDir
+	if m.Target.IsHost() && runtime.GOOS == "darwin" && !options.CleanEnvironment {
+		m.Dyld.LibraryPath = ldso.SplitLibraryPath(os.Getenv("DYLD_LIBRARY_PATH"))
+		m.Dyld.FrameworkPath = ldso.SplitLibraryPath(os.Getenv("DYLD_FRAMEWORK_PATH"))
+	}
+	m.Loader = load.MacOS{System: m.Dyld}
+}
+
+func (m *Mount) place(options MountOptions) (err error) {
+	inv, base, prefix := m.Inventory, m.View.FS, options.Prefix
+	if options.Extra != nil {
+		base = &vfs.Overlay{Lower: base, Upper: options.Extra, At: options.ExtraDir}
+	}
+	m.top, m.at = ".", elsewhere
 	if base == fs.FS(vfs.Host) && inv.Dir != "" && (prefix == "" || inv.Files != nil) {
-		m.System, m.InPlace, m.at = view.System(base, store), true, inv.Dir
-		return m, nil
+		m.System, m.InPlace, m.at = m.View.System(base, inv.elfStore), true, inv.Dir
+		return nil
 	}
 	upper, lower := inv.FS, vfs.NewRoot(base)
 	switch {
@@ -48,24 +122,18 @@ func (inv *Inventory) Mount(view *target.View, base fs.FS, store *ldso.Store, pr
 		}
 		upper = withoutSystemLibraries{vfs.Host, chosen, inv.root}
 	case inv.IsPackage():
-		tree, err := m.rebase(lower)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", inv.Name, err)
-		}
-		upper, m.at = tree, "/"
+		m.at = "/"
+		upper, err = m.rebase(lower)
 	case prefix != "":
-		m.top, m.at = inv.installedDir(prefix), landing(lower, path.Clean(prefix))
-		var err error
-		if upper, err = fs.Sub(upper, m.top); err != nil {
-			return nil, fmt.Errorf("%s: %w", inv.Name, err)
-		}
+		m.top, m.at = inv.installedDir(prefix), destination(lower, path.Clean(prefix))
+		upper, err = fs.Sub(upper, m.top)
 	}
 	m.overlay = &vfs.Overlay{Lower: base, Upper: upper, At: m.at}
-	m.System = view.System(m.overlay, store)
+	m.System = m.View.System(m.overlay, inv.elfStore)
 	if inv.IsPackage() {
 		m.System.Installed = func(real string) bool { return m.rebased[real] != "" }
 	}
-	return m, nil
+	return err
 }
 
 // installedDir returns the directory of the subject that becomes the prefix. Our
@@ -75,21 +143,20 @@ func (inv *Inventory) installedDir(prefix string) string {
 		return "."
 	}
 	b := inv.Bundles[0]
-	holdsAll := !slices.ContainsFunc(inv.Members, func(m *Member) bool { return !vfs.Contains(b.Dir, m.Name) }) &&
-		!slices.ContainsFunc(inv.MachO, func(m *MachOMember) bool { return !vfs.Contains(b.Dir, m.Name) })
+	holdsAll := !slices.ContainsFunc(inv.Members, func(m *Member) bool { return !vfs.Contains(b.Dir, m.Name) })
 	if holdsAll && (prefix == b.Prefix || strings.HasPrefix(b.Dir, b.Name+"-")) {
 		return b.Dir
 	}
 	return "."
 }
 
-// landing returns where a directory would be created: behind the links that the
+// destination returns where a directory would be created: behind the links that the
 // target already has on the way.
-func landing(root *vfs.Root, dir string) string {
+func destination(root *vfs.Root, dir string) string {
 	if real := root.Real(dir); real != "" || dir == "/" {
 		return path.Clean("/" + real)
 	}
-	return path.Join(landing(root, path.Dir(dir)), path.Base(dir))
+	return path.Join(destination(root, path.Dir(dir)), path.Base(dir))
 }
 
 // rebase moves a package's files as a package manager would: one in /lib lands
@@ -98,9 +165,9 @@ func (m *Mount) rebase(lower *vfs.Root) (*vfs.Tree, error) {
 	tree := vfs.NewTree()
 	m.rebased = map[string]string{}
 	for name, node := range m.Archive.Tree.All() {
-		at := path.Join(landing(lower, path.Dir("/"+name)), path.Base(name))
+		at := path.Join(destination(lower, path.Dir("/"+name)), path.Base(name))
 		if node.Mode.IsDir() {
-			at = landing(lower, "/"+name)
+			at = destination(lower, "/"+name)
 		}
 		m.rebased[at] = name
 		if err := tree.Put(vfs.Name(at), node); err != nil {
@@ -161,10 +228,8 @@ type withoutSystemLibraries struct {
 	root   *vfs.Root
 }
 
-var systemLibraryDir = regexp.MustCompile(`^(usr/)?lib(32|64|x32)?(/[^/]+-linux-[^/]+)?$`)
-
 func (w withoutSystemLibraries) Lstat(name string) (fs.FileInfo, error) {
-	if systemLibraryDir.MatchString(path.Dir(name)) && strings.Contains(path.Base(name), ".so") && !w.chosen[w.root.Real("/"+name)] {
+	if rules.IsSystemDir(path.Dir(name)) && strings.Contains(path.Base(name), ".so") && !w.chosen[w.root.Real("/"+name)] {
 		return nil, fs.ErrNotExist
 	}
 	return w.Dir.Lstat(name)

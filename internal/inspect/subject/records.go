@@ -44,11 +44,6 @@ func (b *Bundle) HasPlugins(file string) bool {
 	return slices.ContainsFunc(b.Plugins, func(p manifest.Plugin) bool { return p.Host == file })
 }
 
-// IsPlugin reports whether the record calls a file of the bundle a plugin.
-func (b *Bundle) IsPlugin(file string) bool {
-	return slices.ContainsFunc(b.Plugins, func(p manifest.Plugin) bool { return p.Path == file })
-}
-
 // Library returns the decision about a soname, or nil.
 func (b *Bundle) Library(soname string) *manifest.Library { return b.libraries[soname] }
 

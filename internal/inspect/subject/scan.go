@@ -22,10 +22,8 @@ import (
 // Inventory is what a subject holds.
 type Inventory struct {
 	*Subject
-	Members    []*Member
-	MachO      []*MachOMember
-	MachOStore dyld.Store
-	Bundles    []*Bundle
+	Members []*Member
+	Bundles []*Bundle
 	// Links lists the names of the symbolic links.
 	Links []string
 	// Damaged holds the errors of recorded files that do not parse, by name.
@@ -33,30 +31,35 @@ type Inventory struct {
 
 	root *vfs.Root // in which the subject is at home
 	home string
+	// The stores hold the parsed files.
+	elfStore   *ldso.Store
+	machoStore dyld.Store
 }
 
-// MachOMember is a program, dylib or bundle of a subject.
-type MachOMember struct {
-	Name string
-	*dyld.Object
-	Mode    fs.FileMode
-	Outside bool
-}
-
-// Member is an ELF program or library of a subject.
+// Member is a program or library of a subject. One of ELF and MachO is set.
 type Member struct {
-	Name string // in the subject's FS
-	*ldso.Object
-	Arch   *arch.Arch
-	Mode   fs.FileMode
-	Secure bool
+	Name  string // in the subject's FS
+	ELF   *ldso.Object
+	MachO *dyld.Object
+	Arch  *arch.Arch // nil for Mach-O, where each slice has its own
+	Mode  fs.FileMode
+	// Privileged marks a program that is setuid or setgid, or has capabilities.
+	Privileged bool
 	// Outside marks a link to a file that is not part of the subject.
 	Outside bool
 }
 
+// IsProgram reports whether the member is one, static or not.
+func (m *Member) IsProgram() bool {
+	if m.MachO != nil {
+		return m.MachO.IsProgram()
+	}
+	return m.ELF.Kind != elffile.Library
+}
+
 // Scan finds and parses the subject's binaries and records.
 func (s *Subject) Scan(ctx context.Context, store *ldso.Store) (*Inventory, error) {
-	inv := &Inventory{Subject: s, root: vfs.NewRoot(s.FS), home: "/", Damaged: map[string]error{}}
+	inv := &Inventory{Subject: s, root: vfs.NewRoot(s.FS), home: "/", Damaged: map[string]error{}, elfStore: store}
 	if s.Dir != "" {
 		inv.root, inv.home = vfs.NewRoot(vfs.Host), s.Dir
 	}
@@ -67,18 +70,22 @@ func (s *Subject) Scan(ctx context.Context, store *ldso.Store) (*Inventory, erro
 	if err := inv.readRecords(names); err != nil {
 		return nil, err
 	}
-	results, err := parallel.Map(ctx, names, func(name string) (parsed, error) { return inv.parse(name, store), nil })
+	type parsed struct {
+		member *Member
+		err    error
+	}
+	results, err := parallel.Map(ctx, names, func(name string) (result parsed, _ error) {
+		result.member, result.err = inv.parse(name)
+		return result, nil
+	})
 	for i, result := range results {
-		if bundle, _ := inv.Recorded(names[i]); result.err != nil && (bundle == nil || !bundle.Whole) {
+		switch bundle, _ := inv.Recorded(names[i]); {
+		case result.err != nil && (bundle == nil || !bundle.Whole):
 			return nil, fmt.Errorf("%s: %w", s.Locate(names[i]), vfs.Cause(result.err))
-		}
-		switch {
 		case result.err != nil:
 			inv.Damaged[names[i]] = result.err
-		case result.elf != nil:
-			inv.Members = append(inv.Members, result.elf)
-		case result.macho != nil:
-			inv.MachO = append(inv.MachO, result.macho)
+		case result.member != nil:
+			inv.Members = append(inv.Members, result.member)
 		}
 	}
 	return inv, err
@@ -104,22 +111,16 @@ func (inv *Inventory) list(ctx context.Context) (names []string, err error) {
 	return names, err
 }
 
-// parsed is one file. All its fields are nil if that is no program or library.
-type parsed struct {
-	elf   *Member
-	macho *MachOMember
-	err   error
-}
-
-func (inv *Inventory) parse(name string, store *ldso.Store) parsed {
+// parse returns nil for a file that is no program or library.
+func (inv *Inventory) parse(name string) (*Member, error) {
 	at := path.Join(inv.home, name)
 	entry, err := inv.root.Resolve(at)
 	if err != nil || !entry.Info.Mode().IsRegular() {
-		return parsed{} // a broken link is judged on the target
+		return nil, nil // a broken link is judged on the target
 	}
-	outside := !vfs.Contains(inv.home, entry.Path)
-	if entry.Path != at && !outside && inv.Files == nil {
-		return parsed{} // it is checked under its own name
+	m := &Member{Name: name, Mode: entry.Info.Mode(), Outside: !vfs.Contains(inv.home, entry.Path)}
+	if entry.Path != at && !m.Outside && inv.Files == nil {
+		return nil, nil // it is checked under its own name
 	}
 	// In a bundle, what is for another system was shipped as data.
 	bundle, _ := inv.Recorded(name)
@@ -128,44 +129,26 @@ func (inv *Inventory) parse(name string, store *ldso.Store) parsed {
 	}
 	switch format, err := binfmt.Sniff(inv.root, entry); {
 	case format == binfmt.Other, format == binfmt.MachO && isData("darwin", ""):
-		return parsed{err: err}
+		return nil, err
 	case format == binfmt.MachO:
-		object, err := inv.MachOStore.Get(inv.root, entry)
-		if errors.Is(err, machofile.ErrFatArchive) || err == nil && !object.IsDynamic() && !object.IsProgram() {
-			return parsed{}
+		m.MachO, err = inv.machoStore.Get(inv.root, entry)
+		if errors.Is(err, machofile.ErrFatArchive) || err == nil && !m.MachO.IsDynamic() && !m.IsProgram() {
+			return nil, nil
 		}
-		return parsed{macho: &MachOMember{name, object, entry.Info.Mode(), outside}, err: err}
+		return m, err
 	}
-	object, err := store.Get(inv.root, entry)
-	if err != nil {
-		return parsed{err: err}
+	if m.ELF, err = inv.elfStore.Get(inv.root, entry); err != nil {
+		return nil, err
 	}
-	m := &Member{Name: name, Object: object, Arch: arch.Of(&object.Header), Mode: entry.Info.Mode(), Outside: outside}
-	if m.Arch == nil || object.Kind == elffile.Inert || isData("linux", m.Arch.Name) {
-		return parsed{}
+	m.Arch = arch.Of(&m.ELF.Header)
+	if m.Arch == nil || m.ELF.Kind == elffile.Inert || isData("linux", m.Arch.Name) {
+		return nil, nil
 	}
-	m.Secure = object.Kind == elffile.Program && vfs.IsPrivileged(entry)
-	return parsed{elf: m}
+	m.Privileged = m.ELF.Kind == elffile.Program && vfs.IsPrivileged(entry)
+	return m, nil
 }
 
-// Count returns how many programs and libraries the subject holds.
-func (inv *Inventory) Count() (programs, libraries int) {
-	for _, m := range inv.Members {
-		if m.Kind == elffile.Library {
-			libraries++
-		}
-	}
-	for _, m := range inv.MachO {
-		if !m.IsProgram() {
-			libraries++
-		}
-	}
-	return len(inv.Members) + len(inv.MachO) - libraries, libraries
-}
-
-// Architectures lists those of the members.
-func (inv *Inventory) Architectures() []*arch.Arch {
-	return slices.DeleteFunc(slices.Clone(arch.All()), func(a *arch.Arch) bool {
-		return !slices.ContainsFunc(inv.Members, func(m *Member) bool { return m.Arch == a })
-	})
+// has reports whether there is a member of an architecture, or for nil a Mach-O one.
+func (inv *Inventory) has(a *arch.Arch) bool {
+	return slices.ContainsFunc(inv.Members, func(m *Member) bool { return m.Arch == a })
 }

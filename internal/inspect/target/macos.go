@@ -52,6 +52,8 @@ func (t *Target) MacView() *View {
 	case t.IsHost():
 		workDir, _ := syscall.Getwd()
 		return &View{FS: vfs.Host, Basis: Assumed, WorkDir: workDir}
+	case t.IsBare():
+		return &View{FS: vfs.NewTree(), Basis: Assumed}
 	case t.MacOS == nil:
 		return nil
 	case t.MacOS.SDK != nil:
@@ -60,11 +62,10 @@ func (t *Target) MacView() *View {
 	return &View{FS: vfs.NewTree(), Basis: Assumed}
 }
 
-// Dyld returns the target's loader over a root. t may be nil, for a Mac of which
-// nothing is known.
+// Dyld returns the target's loader over a root.
 func (t *Target) Dyld(root *vfs.Root, store *dyld.Store) *dyld.System {
 	system := &dyld.System{Root: root, Store: store}
-	if t != nil && t.MacOS != nil {
+	if t.MacOS != nil {
 		system.SDK, system.Release = t.MacOS.SDK, t.MacOS.Release
 	}
 	return system

@@ -72,6 +72,7 @@ type Target struct {
 	MacOS *MacOS
 
 	open     func(context.Context, *arch.Arch) (*View, error)
+	bare     bool
 	mutex    sync.Mutex
 	views    map[*arch.Arch]*View
 	archives []*archive.Archive

@@ -33,6 +33,13 @@ func (p *Process) WithoutRedirect() *Process {
 	return &plain
 }
 
+// WithoutPrivilege returns the process as it would search if it were not setuid.
+func (p *Process) WithoutPrivilege() *Process {
+	plain := *p
+	plain.Secure = false
+	return &plain
+}
+
 // libraryPath is LD_LIBRARY_PATH as this loader splits it.
 func (p *Process) libraryPath() []string {
 	if p.ignoresLibraryPath {

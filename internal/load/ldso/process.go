@@ -145,19 +145,40 @@ func (s *System) load(name string, object *Object, secure bool, libc Libc) *Proc
 // Dlopen returns the process as it is after caller has opened files with
 // RTLD_GLOBAL. What that added is its Scope from Base on.
 func (p *Process) Dlopen(caller *Loaded, files ...string) *Process {
+	next := p.fork()
+	for _, file := range files {
+		found := Search{Via: ViaPath}
+		next.try(&found, file)
+		if len(found.Skipped) > 0 {
+			found.Fatal = &found.Skipped[0] // there is no other file to go on to
+		}
+		next.open(caller, file, found)
+	}
+	return next
+}
+
+// DlopenByName is Dlopen for a name that caller searches for.
+func (p *Process) DlopenByName(caller *Loaded, name string) *Process {
+	next := p.fork()
+	next.open(caller, name, next.Find(caller, name))
+	return next
+}
+
+func (p *Process) fork() *Process {
 	next := *p
 	next.Scope, next.Base, next.Opened = slices.Clone(p.Scope), len(p.Scope), nil
 	next.byName, next.byObject, next.inScope = maps.Clone(p.byName), maps.Clone(p.byObject), maps.Clone(p.inScope)
-	for _, file := range files {
-		need, first := Need{Name: file, Search: Search{Via: ViaPath}}, len(next.Scope)
-		if next.try(&need.Search, file) == accepted {
-			need.Provider = next.admit(caller, file, &need.Search)
-			next.enter(need.Provider)
-			next.loadFrom(first)
-		}
-		next.Opened = append(next.Opened, need)
-	}
 	return &next
+}
+
+func (p *Process) open(caller *Loaded, name string, found Search) {
+	need, first := Need{Name: name, Search: found}, len(p.Scope)
+	if found.Path != "" {
+		need.Provider = p.admit(caller, found.Path, &found)
+		p.enter(need.Provider)
+		p.loadFrom(first)
+	}
+	p.Opened = append(p.Opened, need)
 }
 
 // Holds returns an object's place in the process, or nil.
