@@ -2,24 +2,12 @@ package elfpatch
 
 import (
 	"bytes"
-	"debug/elf"
 	"fmt"
 )
 
 // refuseTrailingData fails if the file ends in bytes that no header describes.
 func (e *editor) refuseTrailingData() error {
-	end := e.old.Phoff + uint64(len(e.progs))*e.header.ProgSize()
-	for _, p := range e.old.Progs {
-		if p.Filesz > 0 {
-			end = max(end, p.Off+p.Filesz)
-		}
-	}
-	for _, s := range e.old.Sections {
-		end = max(end, e.old.Shoff+uint64(len(e.sections))*e.header.SectionSize())
-		if s.Type != elf.SHT_NOBITS && s.Type != elf.SHT_NULL {
-			end = max(end, s.Offset+s.Size)
-		}
-	}
+	end := e.old.DescribedSize()
 	if end >= e.old.Size {
 		return nil
 	}

@@ -160,17 +160,7 @@ func (b *Batch) takeBack(entries []entry) (failures error) {
 // Close removes what was not committed, and what was replaced, as far as it can.
 func (b *Batch) Close() {
 	for _, hidden := range b.hidden {
-		if os.RemoveAll(hidden) == nil {
-			continue
-		}
-		// A tree can hold directories that their owner may not write to.
-		_ = filepath.WalkDir(hidden, func(name string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.IsDir() {
-				_ = os.Chmod(name, 0o700)
-			}
-			return nil
-		})
-		_ = os.RemoveAll(hidden)
+		_ = RemoveAll(hidden)
 	}
 	for _, dir := range slices.Backward(b.created) {
 		_ = os.Remove(dir)
@@ -225,4 +215,19 @@ func Lock(ctx context.Context, dir *os.File, waiting func()) error {
 func exists(name string) bool {
 	_, err := os.Lstat(name)
 	return err == nil
+}
+
+// RemoveAll is os.RemoveAll for a tree that may hold directories that their owner
+// may not write to.
+func RemoveAll(top string) error {
+	if os.RemoveAll(top) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(top, func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(name, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(top)
 }

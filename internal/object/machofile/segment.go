@@ -3,6 +3,7 @@ package machofile
 import (
 	"bytes"
 	"fmt"
+	"slices"
 
 	"github.com/blacktop/go-macho/types"
 )
@@ -51,7 +52,8 @@ func (s *Slice) parseSegment(c *cursor) error {
 }
 
 func (s *Slice) parseSection(c *cursor) {
-	c.take(32) // its name, and its segment's
+	name, _, _ := bytes.Cut(c.take(16), []byte{0})
+	c.take(16) // its segment's name
 	c.word()   // address
 	size, offset := c.word(), uint64(c.uint32())
 	c.take(12) // alignment and relocations
@@ -60,5 +62,8 @@ func (s *Slice) parseSection(c *cursor) {
 	c.word()
 	if size > 0 && offset > 0 && kind != zeroFill && kind != hugeZeroFill && kind != threadZeroFill {
 		s.ContentStart = min(s.ContentStart, offset)
+		if slices.Contains([]string{"__cstring", "__const", "__data", "__rodata"}, string(name)) {
+			s.Data = append(s.Data, Range{offset, size})
+		}
 	}
 }

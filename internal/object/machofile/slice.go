@@ -43,6 +43,8 @@ type Slice struct {
 	// ContentStart is where the room for load commands ends.
 	ContentStart   uint64
 	Text, LinkEdit Range // of those segments in the file
+	// Data lists the sections of constants and variables. They may lie past the end.
+	Data []Range
 	// SignatureRange is empty if the slice is not signed.
 	SignatureRange Range
 
