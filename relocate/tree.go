@@ -5,6 +5,7 @@ import (
 
 	"github.com/bundle/bundle/internal/plan"
 	"github.com/bundle/bundle/manifest"
+	"github.com/bundle/bundle/relocate/internal/source"
 	"github.com/bundle/bundle/verify"
 )
 
@@ -24,7 +25,7 @@ type Tree struct {
 	Debug fs.FS
 
 	bundle  *plan.Bundle
-	scratch *scratch
+	scratch *source.Scratch
 }
 
 // Input is a file or directory that was packed.
@@ -33,18 +34,8 @@ type Input = plan.Input
 // Decision is a library's entry in the record, and what the record leaves out.
 type Decision = plan.Decision
 
-// newTree takes no pointer into the job, whose symbol tables can then be freed.
-func (j *job) newTree(files *layout, inputs *collection, c *closure, record *manifest.Record, report *verify.Report) *Tree {
-	b := &plan.Bundle{
-		Request: &plan.Request{Manifest: j.Manifest, Installing: j.installing, FixedPrefix: j.fixedPrefix},
-		OS:      j.os, Arch: j.archName, Inputs: inputs.inputs,
-		Tree: plan.NewTree(files.Tree, files.sources), Outside: inputs.outside, PackageFiles: inputs.packageFiles, Debug: j.debug,
-		Libraries: c.decisions, Record: record, Report: report,
-	}
-	if j.staged.roots != nil {
-		b.Inputs = j.staged.inputs
-	}
-	t := &Tree{Manifest: &b.Request.Manifest, Inputs: b.Inputs, Libraries: b.Libraries, Record: record, Report: report, bundle: b, scratch: j.scratch}
+func newTree(b *plan.Bundle, scratch *source.Scratch) *Tree {
+	t := &Tree{Manifest: &b.Request.Manifest, Inputs: b.Inputs, Libraries: b.Libraries, Record: b.Record, Report: b.Report, bundle: b, scratch: scratch}
 	if b.Debug != nil {
 		t.Debug = b.Debug
 	}
@@ -56,14 +47,7 @@ func (j *job) newTree(files *layout, inputs *collection, c *closure, record *man
 func (t *Tree) Bundle() *plan.Bundle { return t.bundle }
 
 // Close removes the temporary files that stripping or an install step needed.
-func (t *Tree) Close() error { return t.scratch.remove() }
-
-func (j *job) failedTree(inputs *collection, c *closure) *Tree {
-	report := verify.NewReport(j.Strict)
-	report.Add(j.findings...)
-	c.decide(new(origins))
-	return j.newTree(newLayout(), inputs, c, nil, report)
-}
+func (t *Tree) Close() error { return t.scratch.Remove() }
 
 // Open implements fs.FS. Regular files implement io.ReaderAt.
 func (t *Tree) Open(name string) (fs.File, error) { return t.bundle.Tree.Open(name) }

@@ -79,7 +79,7 @@ func newJob(t testing.TB, w *testkit.Workspace, files nodes, formats ...manifest
 	m := manifest.Manifest{Dir: w.Dir, Name: "demo", Version: "1.0", Formats: formats, Output: "dist", Prefix: "/usr"}
 	return &plan.Bundle{
 		Request: &plan.Request{Manifest: m}, OS: "linux", Arch: runtime.GOARCH,
-		Tree: plan.NewTree(tree, nil), Outside: vfs.NewTree(), Record: &manifest.Record{Name: "demo"},
+		Tree: &plan.Tree{Tree: tree}, Outside: plan.NewTree(), Record: &manifest.Record{Name: "demo"},
 	}
 }
 

@@ -16,8 +16,8 @@ func packageJob(t *testing.T, w *testkit.Workspace, format manifest.Format) *pla
 	job := newJob(t, w, awkward(), format, manifest.Dir)
 	config := regular(0o640, "setting\n")
 	config.Config, config.Group = vfs.ConfigNoReplace, "daemon"
-	put(t, job.Outside, "etc/demo/demo.conf", config)
-	put(t, job.Outside, "usr/bin/demo", vfs.NewLink("/opt/demo/bin/demo"))
+	put(t, job.Outside.Tree, "etc/demo/demo.conf", config)
+	put(t, job.Outside.Tree, "usr/bin/demo", vfs.NewLink("/opt/demo/bin/demo"))
 	job.Request.Prefix = "/opt/demo"
 	return job
 }

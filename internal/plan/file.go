@@ -19,11 +19,6 @@ type File struct {
 	Needs []*Need
 }
 
-// Need is one library that a binary asks for.
-type Need struct {
-	Written string // as the binary spells it, which may be a path
-}
-
 // Role is what a file is for.
 type Role string
 

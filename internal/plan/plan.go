@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"path"
 
+	"github.com/bundle/bundle/internal/base/lists"
+	"github.com/bundle/bundle/internal/base/text"
 	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/load"
 	"github.com/bundle/bundle/manifest"
 	"github.com/bundle/bundle/verify"
 )
@@ -21,9 +24,9 @@ type Bundle struct {
 	// Tree holds what every format ships, from the prefix.
 	Tree *Tree
 	// Outside holds, from "/", what is not below the prefix. Only packages ship it.
-	Outside *vfs.Tree
+	Outside *Tree
 	// PackageFiles holds, from "/", the contents that are for one package format.
-	PackageFiles map[manifest.Format]*vfs.Tree
+	PackageFiles map[manifest.Format]*Tree
 	// Debug holds the debug files that were split off. It may be nil.
 	Debug *vfs.Tree
 
@@ -32,6 +35,78 @@ type Bundle struct {
 	// Record is nil, and Tree empty, if a library was not found.
 	Record *manifest.Record
 	Report *verify.Report
+
+	// Draft is what the passes hand on to each other. It is nil in a finished plan.
+	*Draft
+}
+
+// Draft is the part of a plan that holds parsed binaries, and so much memory.
+type Draft struct {
+	Binaries []*Binary
+	// Dropped lists the inputs that are left to the target.
+	Dropped []*Binary
+	// Needed lists the libraries that the binaries ask for, in order of name.
+	Needed []*Library
+	// StandIns maps the names of libraries that are not shipped to the build's copies.
+	StandIns map[string]string
+	// TiedToPrefix is set once a file has been given absolute paths.
+	TiedToPrefix bool
+	// Findings are added to the report.
+	Findings []verify.Finding
+}
+
+// New returns a bundle without files.
+func New(request *Request) *Bundle {
+	return &Bundle{
+		Request: request, Tree: NewTree(), Outside: NewTree(),
+		PackageFiles: map[manifest.Format]*Tree{}, Draft: &Draft{StandIns: map[string]string{}},
+	}
+}
+
+// Finish lets go of the draft.
+func (b *Bundle) Finish() {
+	for _, binary := range b.Binaries {
+		binary.ELF, binary.MachO = nil, nil
+	}
+	for _, library := range b.Needed {
+		library.Image = load.Image{}
+	}
+	b.Draft = nil
+}
+
+// Placed lists one binary for each place that holds one. Copies may share a place.
+func (d *Draft) Placed() []*Binary {
+	seen := map[string]bool{}
+	return lists.Filter(d.Binaries, func(b *Binary) bool {
+		first := !seen[b.Path]
+		seen[b.Path] = true
+		return first
+	})
+}
+
+// Say adds a finding.
+func (d *Draft) Say(f verify.Finding) { d.Findings = append(d.Findings, f) }
+
+// Warn adds a warning. fix may be empty.
+func (d *Draft) Warn(c verify.Code, message, fix string) {
+	d.Say(verify.Finding{Code: c, Severity: verify.Warning, Message: message, Fix: fix})
+}
+
+// Note adds a note. fix may be empty.
+func (d *Draft) Note(c verify.Code, message, fix string) {
+	d.Say(verify.Finding{Code: c, Severity: verify.Note, Message: message, Fix: fix})
+}
+
+// SayOfFiles adds a finding that some files are in a state, unless there are none.
+func (d *Draft) SayOfFiles(severity verify.Severity, c verify.Code, files []string, state, fix string) {
+	if len(files) == 0 {
+		return
+	}
+	f := verify.Finding{Code: c, Severity: severity, File: files[0], Message: files[0] + " is " + state, Fix: fix}
+	if len(files) > 1 {
+		f.Files, f.Message = files, text.Count(len(files), "file")+" are "+state
+	}
+	d.Say(f)
 }
 
 // Request is the user's manifest with its defaults filled in. It is read-only.
@@ -70,12 +145,12 @@ type Decision struct {
 // tree at its prefix, and the contents that only packages hold.
 func (b *Bundle) Installed(format manifest.Format) (*vfs.Tree, error) {
 	root := vfs.NewTree()
-	for _, part := range []*vfs.Tree{b.Tree.Tree, b.Outside, b.PackageFiles[format]} {
+	for _, part := range []*Tree{b.Tree, b.Outside, b.PackageFiles[format]} {
 		if part == nil {
 			continue
 		}
 		for name, node := range part.All() {
-			if part == b.Tree.Tree {
+			if part == b.Tree {
 				name = vfs.Name(path.Join(b.Request.Prefix, name))
 			}
 			switch earlier := root.Get(name); {

@@ -1,0 +1,81 @@
+package record
+
+import (
+	"cmp"
+	"path"
+
+	"github.com/bundle/bundle/internal/base/lists"
+	"github.com/bundle/bundle/internal/base/text"
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/host/origin"
+	"github.com/bundle/bundle/internal/plan"
+	"github.com/bundle/bundle/internal/rules/code"
+	"github.com/bundle/bundle/manifest"
+	"github.com/bundle/bundle/relocate/internal/source"
+	"github.com/bundle/bundle/verify"
+)
+
+// origins says where the files that are not the user's own come from.
+type origins struct {
+	packages map[string]*origin.Package // by path on this machine
+	vendored map[*plan.Binary]*manifest.Origin
+}
+
+// traceOrigins finds each outside library's package, and adds the licence texts
+// of those that are shipped to the tree.
+func traceOrigins(build *source.Build, bundle *plan.Bundle) (origins, error) {
+	vendored := lists.Filter(bundle.Binaries, func(b *plan.Binary) bool { return b.Class == manifest.Vendored })
+	var paths []string
+	for _, b := range vendored {
+		paths = append(paths, b.Source)
+	}
+	for _, lib := range bundle.Needed {
+		if lib.Class == manifest.Declared && lib.Source.Info != nil {
+			paths = append(paths, lib.Source.Path)
+		}
+	}
+	database := origin.Open(build.Root, build.Sysroot)
+	o := origins{database.Owners(paths), map[*plan.Binary]*manifest.Origin{}}
+	var unknown []string
+	for _, b := range vendored {
+		pkg := o.packages[b.Source]
+		license := database.License(pkg, b.Source)
+		from := &manifest.Origin{License: license.Name}
+		if pkg != nil {
+			from.Manager, from.Package, from.Version = string(pkg.Manager), pkg.Name, pkg.Version
+		}
+		for _, file := range license.Files {
+			dir := cmp.Or(from.Package, path.Base(b.Path))
+			if file.Common {
+				dir = "common"
+			}
+			name := bundle.Tree.Destination(path.Join("share/doc", bundle.Request.Name, "licenses", dir, file.Name))
+			if bundle.Tree.Get(name) == nil {
+				if err := bundle.Tree.Add(name, &vfs.Node{Mode: 0o644, Content: vfs.HostContent(file.Entry)}, file.Entry.Path); err != nil {
+					return o, err
+				}
+			}
+			from.LicenseFiles = append(from.LicenseFiles, name)
+		}
+		o.vendored[b] = from
+		if len(license.Files) == 0 {
+			unknown = append(unknown, b.Path)
+		}
+	}
+	if len(unknown) > 0 {
+		bundle.Say(verify.Finding{
+			Code: code.UnknownLicense, Severity: verify.Warning, File: unknown[0], Files: unknown,
+			Message: "no licence text was found for " + text.Count(len(unknown), "vendored library"),
+			Fix:     "check that you may ship them, and add their licences under contents; or leave them to the target with --external",
+		})
+	}
+	return o, nil
+}
+
+// versionOf returns a library's version by its file name, or else its package.
+func (o origins) versionOf(name, file string) string {
+	if version := origin.FileVersion(name, file); version != "" || o.packages[file] == nil {
+		return version
+	}
+	return o.packages[file].Upstream
+}

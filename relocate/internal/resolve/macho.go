@@ -1,0 +1,101 @@
+package resolve
+
+import (
+	"cmp"
+	"context"
+	"io/fs"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/bundle/bundle/internal/base/lists"
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/load"
+	"github.com/bundle/bundle/internal/load/dyld"
+	"github.com/bundle/bundle/internal/plan"
+	"github.com/bundle/bundle/internal/rules/code"
+	"github.com/bundle/bundle/relocate/internal/source"
+)
+
+// rpathDirs returns the directories of this machine that a binary's rpaths name.
+func rpathDirs(b *plan.Binary) (dirs []string) {
+	for _, slice := range b.MachO.Slices {
+		for _, entry := range slice.RPaths {
+			if token, rest, _ := strings.Cut(entry, "/"); token == "@loader_path" || token == "@executable_path" && b.IsProgram() {
+				entry = path.Dir(b.Source) + "/" + rest
+			}
+			if path.IsAbs(entry) {
+				dirs = lists.AppendNew(dirs, entry)
+			}
+		}
+	}
+	return dirs
+}
+
+// redirectMachO returns the file to load, given the one that dyld found.
+func (f *finder) redirectMachO(by *dyld.Loaded, name, found string) string {
+	real, leaf := f.real(found), dyld.LeafName(name)
+	if dyld.IsSystemPath(name) || f.isInput[real] {
+		return found
+	}
+	if file := f.prefer(leaf, by.Real, real); file != "" || f.isOwn(real) {
+		return cmp.Or(file, found)
+	}
+	var files []string
+	for _, dir := range f.libraryPath {
+		files = append(files, dir+"/"+leaf)
+	}
+	if f.build.Sysroot != "" && path.IsAbs(name) {
+		files = append(files, f.build.Sysroot+name)
+	}
+	files = append(files, found, f.seen[leaf])
+	// A plugin may rely on its host's rpaths, and a bare name on the working directory.
+	for _, dir := range f.programDirs {
+		files = append(files, dir+"/"+strings.TrimPrefix(name, "@rpath/"))
+	}
+	if !path.IsAbs(name) {
+		files = append(files, path.Dir(by.Real)+"/"+name)
+	}
+	return cmp.Or(f.firstUsable(files), found)
+}
+
+var installedPlace = regexp.MustCompile(`^/(opt|usr|Library|Applications|sw|nix)/`)
+
+// checkDeclaredName warns of a name by which no target would have the library.
+func (r *resolver) checkDeclaredName(n *load.Need) {
+	const fix = "say where it is at the target with --external-path"
+	switch {
+	case len(r.bundle.Request.ExternalPath) > 0:
+	case path.IsAbs(n.Name) && !installedPlace.MatchString(n.Name):
+		r.bundle.Warn(code.BuildPath, n.Name+" is not shipped, and stays named by that path, which only the build is likely to have", fix)
+	case !path.IsAbs(n.Name) && !n.Optional:
+		r.bundle.Warn(code.MissingLibrary, n.Name+" is declared, but macOS has no default directories in which it would be found", fix)
+	}
+}
+
+// shipFramework ships the whole framework that a binary lies in, if it does.
+func (r *resolver) shipFramework(ctx context.Context, b *plan.Binary) error {
+	end := strings.LastIndex(b.Source, ".framework/")
+	if end < 0 || b.Kept {
+		return nil
+	}
+	tree, top := r.bundle.Tree, b.Source[:end+len(".framework")]
+	return r.build.Walk(ctx, top, func(file string, entry fs.DirEntry) error {
+		place := tree.Destination(path.Join(r.bundle.Request.PrivateDir(), vfs.Relative(path.Dir(top), file)))
+		node, found, err := source.ReadNode(file, entry)
+		if err != nil {
+			return err
+		}
+		if node.Content != nil {
+			inner, err := r.build.ReadBinary(found)
+			if err != nil {
+				return err
+			}
+			if inner != nil && inner.MachO != nil {
+				inner, _ = r.shipFile(found, b.Class)
+				inner.Path, inner.Kept = place, true
+			}
+		}
+		return tree.Add(place, node, file)
+	})
+}

@@ -1,0 +1,114 @@
+// Package rewrite holds the passes that change the bytes of files, so that they
+// work at their new places. No input is written to: a changed file is a view of
+// its source with some edits, or a copy in the scratch directory.
+package rewrite
+
+import (
+	"context"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+
+	"github.com/bundle/bundle/elfpatch"
+	"github.com/bundle/bundle/internal/base/lists"
+	"github.com/bundle/bundle/internal/base/parallel"
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/object/arch"
+	"github.com/bundle/bundle/internal/object/elffile"
+	"github.com/bundle/bundle/internal/plan"
+	"github.com/bundle/bundle/internal/rules/code"
+	"github.com/bundle/bundle/relocate/internal/source"
+)
+
+// Linkage gives each binary the search path and the names that lead to its
+// libraries in the tree.
+func Linkage(ctx context.Context, build *source.Build, bundle *plan.Bundle) error {
+	binaries := lists.Filter(bundle.Placed(), (*plan.Binary).IsDynamic)
+	if bundle.OS == "darwin" {
+		return relinkMachO(ctx, build, bundle, binaries)
+	}
+	routes, searchPaths := newRouter(build, bundle), map[*plan.Binary][]string{}
+	for _, b := range binaries {
+		noteAuditors(bundle, b)
+		absolute := notePrivilege(bundle, b) && bundle.Request.FixedPrefix
+		entries, err := routes.searchPath(b, absolute)
+		if err != nil {
+			return err
+		}
+		if absolute && len(entries) > 0 {
+			bundle.TiedToPrefix = true
+		}
+		searchPaths[b] = entries
+	}
+	return parallel.Each(ctx, binaries, func(b *plan.Binary) error {
+		if err := patchELF(b, bundle.Tree.Get(b.Path), searchPaths[b]); err != nil {
+			return fmt.Errorf("%s: %w", b.Source, vfs.Cause(err))
+		}
+		return nil
+	})
+}
+
+// noteAuditors warns of audit libraries, which the loader opens by a name that is left as it is.
+func noteAuditors(bundle *plan.Bundle, b *plan.Binary) {
+	for _, tag := range []elf.DynTag{elf.DT_AUDIT, elf.DT_DEPAUDIT} {
+		if offset, ok := b.ELF.Value(tag); ok {
+			name, _ := b.ELF.String(offset)
+			bundle.Warn(code.UncheckedDlopen, fmt.Sprintf("%s names the audit library %s, which is neither shipped nor checked", b.Path, name), "")
+		}
+	}
+}
+
+// notePrivilege reports whether the loader will ignore a program's $ORIGIN.
+func notePrivilege(bundle *plan.Bundle, b *plan.Binary) bool {
+	if !b.IsProgram() {
+		return false
+	}
+	node := bundle.Tree.Get(b.Path)
+	node.Capabilities = vfs.HasCapabilities(b.Source)
+	if node.Capabilities {
+		bundle.Warn(code.PrivilegedProgram, b.Path+" has file capabilities, which are not shipped", "run setcap after installing, such as in a postinstall script")
+	}
+	setID := node.Mode&(fs.ModeSetuid|fs.ModeSetgid) != 0
+	if setID && node.Owner == "" && node.Group == "" {
+		bundle.Warn(code.PrivilegedProgram, b.Path+" is setuid or setgid, and in archives and packages it belongs to root",
+			"if that is not meant, list it under contents with an owner and group")
+	}
+	return node.Capabilities || setID
+}
+
+func wantedLinkage(b *plan.Binary, want elfpatch.Linkage, searchPath []string) elfpatch.Linkage {
+	want.RunPath, want.RPath = searchPath, nil
+	if b.UsesRPath {
+		want.RunPath, want.RPath = nil, searchPath
+	}
+	for _, n := range b.Needs {
+		for i, written := range want.Needed {
+			if written == n.Written {
+				want.Needed[i] = n.Name
+			}
+		}
+	}
+	if b.ELF.Kind == elffile.Program && b.ELF.Interp != "" {
+		want.Interpreter = arch.Of(&b.ELF.Header).StandardInterpreter(&b.ELF.Linkage)
+	}
+	return want
+}
+
+func patchELF(b *plan.Binary, node *vfs.Node, searchPath []string) (err error) {
+	original, err := node.Content.Open()
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, original.Close()) }()
+	file, err := elfpatch.NewFile(original, node.Size())
+	if err != nil {
+		return err
+	}
+	edits, err := file.Patch(wantedLinkage(b, file.Linkage(), searchPath))
+	if err == nil && !edits.Empty() {
+		node.Content = node.Content.Edited(edits.Size(), func(r io.ReaderAt) io.ReaderAt { return edits.Apply(r) })
+	}
+	return err
+}

@@ -1,0 +1,194 @@
+package rewrite
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bundle/bundle/internal/base/lists"
+	"github.com/bundle/bundle/internal/base/parallel"
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/load/dyld"
+	"github.com/bundle/bundle/internal/plan"
+	"github.com/bundle/bundle/internal/rules/code"
+	"github.com/bundle/bundle/machopatch"
+	"github.com/bundle/bundle/manifest"
+	"github.com/bundle/bundle/relocate/internal/source"
+	"github.com/bundle/bundle/verify"
+)
+
+// A form is a way to spell a file's dylibs. Load commands have to fit into the
+// padding that the linker left, so there are shorter ones to fall back on.
+type form int
+
+const (
+	byRPath      form = iota // @rpath/libx.dylib, and an LC_RPATH for each directory
+	byLoaderPath             // @loader_path/../lib/libx.dylib, and no LC_RPATH
+	bareID                   // the same, with only a file name as install name
+)
+
+func relinkMachO(ctx context.Context, build *source.Build, bundle *plan.Bundle, binaries []*plan.Binary) error {
+	routes := newMachORoutes(build, bundle)
+	signings, err := parallel.Map(ctx, binaries, func(b *plan.Binary) ([]machopatch.Signing, error) {
+		signings, err := (&machoEditor{routes, b}).patch()
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", b.Source, vfs.Cause(err))
+		}
+		return signings, nil
+	})
+	for i, list := range signings {
+		reportSignings(bundle, binaries[i], list)
+	}
+	return err
+}
+
+func reportSignings(bundle *plan.Bundle, b *plan.Binary, signings []machopatch.Signing) {
+	f := verify.Finding{File: b.Path}
+	switch {
+	case slices.ContainsFunc(signings, func(s machopatch.Signing) bool { return s.WasInvalid }):
+		f.Code, f.Severity, f.Fix = code.BadSignature, verify.Error, "if the change was meant, sign it again first: codesign -f -s - FILE"
+		f.Message = b.Source + " does not match its signature, and signing it anew would hide that"
+	case slices.ContainsFunc(signings, func(s machopatch.Signing) bool { return s.LostIdentity }):
+		f.Code, f.Severity, f.Fix = code.LostSignature, verify.Warning, "sign and notarise the packed tree, not the build"
+		f.Message = b.Path + " was signed with a certificate, and is now signed ad hoc"
+	default:
+		return
+	}
+	bundle.Say(f)
+}
+
+// machoRoutes is what the editors of all files need to know about the tree.
+type machoRoutes struct {
+	root         *vfs.Root
+	externalPath []string
+	tree         *plan.Tree
+	// ambiguous holds the names that several shipped dylibs have. dyld would take
+	// whichever is loaded first for @rpath/NAME.
+	ambiguous map[string]bool
+	// moves maps the build's directories above shipped libraries to the tree's, and
+	// libraryDirs holds the latter.
+	moves       map[string]string
+	libraryDirs map[string]bool
+}
+
+func newMachORoutes(build *source.Build, bundle *plan.Bundle) *machoRoutes {
+	r := &machoRoutes{build.Root, bundle.Request.ExternalPath, bundle.Tree, map[string]bool{}, map[string]string{}, map[string]bool{}}
+	places := map[string]string{}
+	for _, b := range bundle.Binaries {
+		if b.IsProgram() {
+			continue
+		}
+		if other := places[b.Soname()]; other != "" && other != b.Path {
+			r.ambiguous[b.Soname()] = true
+		}
+		places[b.Soname()] = b.Path
+		for from, to := b.Source, b.Path; to != "." && (from == b.Source || path.Base(from) == path.Base(to)); {
+			from, to = path.Dir(from), path.Dir(to)
+			r.moves[from], r.libraryDirs[to] = to, true
+		}
+	}
+	return r
+}
+
+type machoEditor struct {
+	*machoRoutes
+	*plan.Binary
+}
+
+func (e *machoEditor) patch() (_ []machopatch.Signing, err error) {
+	node := e.tree.Get(e.Path)
+	original, err := node.Content.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, original.Close()) }()
+	file, err := machopatch.NewFile(original, node.Size())
+	if err != nil {
+		return nil, err
+	}
+	var closest *machopatch.PaddingError
+	for f := byRPath; f <= bareID; f++ {
+		want := file.Linkage()
+		for i := range want {
+			e.relink(&want[i], f)
+		}
+		edits, err := file.Patch(want)
+		if short, ok := errors.AsType[*machopatch.PaddingError](err); ok {
+			if closest == nil || short.Missing < closest.Missing {
+				closest = short
+			}
+			continue
+		}
+		if err != nil || edits.Empty() {
+			return nil, err
+		}
+		node.Content = node.Content.Edited(edits.Size(), func(r io.ReaderAt) io.ReaderAt { return edits.Apply(r) })
+		return edits.Signings(), nil
+	}
+	return nil, closest
+}
+
+// fromLoader spells a path of the tree as seen from the binary.
+func (e *machoEditor) fromLoader(name string) string {
+	return strings.TrimSuffix("@loader_path/"+vfs.Relative(path.Dir(e.Path), name), "/.")
+}
+
+// inTree returns what a path with a token leads to in the tree, or "".
+func (e *machoEditor) inTree(entry string) string {
+	token, rest, _ := strings.Cut(entry, "/")
+	name := path.Join(path.Dir(e.Path), rest)
+	if token != "@loader_path" && (token != "@executable_path" || !e.IsProgram()) || strings.HasPrefix(name, "..") {
+		return ""
+	}
+	return e.tree.Real(name)
+}
+
+func (e *machoEditor) relink(l *machopatch.Linkage, f form) {
+	old := l.RPaths
+	l.RPaths = nil
+	search := func(dir string) {
+		entry := e.fromLoader(dir)
+		// An entry that is still right keeps its spelling, and so the file its bytes.
+		if i := slices.IndexFunc(old, func(entry string) bool { return e.inTree(entry) == dir }); i >= 0 {
+			entry = old[i]
+		}
+		l.RPaths = lists.AppendNew(l.RPaths, entry)
+	}
+	var external []string
+	for i, written := range l.Dylibs {
+		k := slices.IndexFunc(e.Needs, func(n *plan.Need) bool { return n.Written == written })
+		switch n := e.Needs[k]; {
+		case n.Class == manifest.Declared && len(e.externalPath) > 0:
+			l.Dylibs[i] = "@rpath/" + n.Name
+			external = e.externalPath
+		case n.Provider == nil, e.inTree(written) == n.Provider.Path:
+		case f == byRPath && !e.ambiguous[n.Name]:
+			l.Dylibs[i] = "@rpath/" + n.Name
+			search(n.Dir())
+		default:
+			l.Dylibs[i] = e.fromLoader(path.Join(n.Dir(), n.Name))
+		}
+	}
+	// What it opens with dlopen may lie where an old entry led.
+	opens := e.CallsDlopen()
+	for _, entry := range old {
+		if dir := e.inTree(entry); e.libraryDirs[dir] && (f == byRPath || opens) {
+			search(dir)
+		}
+	}
+	for _, dir := range e.OldDirs {
+		if moved := e.moves[e.root.Real(dir)]; moved != "" && opens {
+			search(moved)
+		}
+	}
+	l.RPaths = lists.AppendNew(l.RPaths, external...)
+	if name := dyld.LeafName(l.InstallName); l.InstallName != "" && f == bareID {
+		l.InstallName = name
+	} else if l.InstallName != "" {
+		l.InstallName = "@rpath/" + name
+	}
+}
