@@ -32,6 +32,8 @@ type Bundle struct {
 
 	// Libraries holds the decision about each soname, in order of name.
 	Libraries []Decision
+	// Changes lists how the bundle differs from its inputs.
+	Changes []Change
 	// Record is nil, and Tree empty, if a library was not found.
 	Record *manifest.Record
 	Report *verify.Report
@@ -53,13 +55,15 @@ type Draft struct {
 	TiedToPrefix bool
 	// Findings are added to the report.
 	Findings []verify.Finding
+
+	reasons map[reasonKey]string
 }
 
 // New returns a bundle without files.
 func New(request *Request) *Bundle {
 	return &Bundle{
 		Request: request, Tree: NewTree(), Outside: NewTree(),
-		PackageFiles: map[manifest.Format]*Tree{}, Draft: &Draft{StandIns: map[string]string{}},
+		PackageFiles: map[manifest.Format]*Tree{}, Draft: &Draft{StandIns: map[string]string{}, reasons: map[reasonKey]string{}},
 	}
 }
 

@@ -1,0 +1,65 @@
+package plan
+
+import "path"
+
+// Change is one way in which a bundle differs from its inputs.
+type Change struct {
+	// Path is the file's place in the bundle, which is absolute outside the prefix.
+	// For a file that never had a place it is the path from the manifest.
+	Path string `json:"path"`
+	// Source is the file on this machine.
+	Source string     `json:"source,omitempty"`
+	Kind   ChangeKind `json:"kind"`
+	From   string     `json:"from,omitempty"`
+	To     string     `json:"to,omitempty"`
+	Reason string     `json:"reason"`
+}
+
+// ChangeKind is what has changed about a file.
+type ChangeKind string
+
+// The kinds of change.
+const (
+	LeftOut             ChangeKind = "left-out"
+	Moved               ChangeKind = "moved"
+	ChangedType         ChangeKind = "type"
+	ChangedMode         ChangeKind = "mode"
+	ChangedOwner        ChangeKind = "owner"
+	ChangedCapabilities ChangeKind = "capabilities"
+	ChangedLink         ChangeKind = "link"
+	ChangedHardLink     ChangeKind = "hard-link"
+	ChangedContent      ChangeKind = "content"
+	ChangedSearchPath   ChangeKind = "search-path"
+	ChangedNeeded       ChangeKind = "needed"
+	ChangedSoname       ChangeKind = "soname"
+	ChangedInterpreter  ChangeKind = "interpreter"
+)
+
+// AddChange lists changes that a format makes. Those of the passes are found by
+// the audit, and only need [Draft.Explain].
+func (b *Bundle) AddChange(changes ...Change) { b.Changes = append(b.Changes, changes...) }
+
+type reasonKey struct {
+	source string
+	kind   ChangeKind
+}
+
+// Explain gives the reason for a change to an input, which is named by its path on
+// this machine. The reason for a directory also serves for what it holds.
+func (d *Draft) Explain(source string, kind ChangeKind, reason string) {
+	key := reasonKey{source, kind}
+	if earlier := d.reasons[key]; earlier != "" && earlier != reason {
+		reason = earlier + "; " + reason
+	}
+	d.reasons[key] = reason
+}
+
+// Reason returns what was given to Explain, or "".
+func (d *Draft) Reason(source string, kind ChangeKind) string {
+	for ; len(source) > 1; source = path.Dir(source) {
+		if reason := d.reasons[reasonKey{source, kind}]; reason != "" {
+			return reason
+		}
+	}
+	return ""
+}
