@@ -42,6 +42,7 @@ type Manifest struct {
 	Sysroot        string       `yaml:"sysroot"`
 	Plugins        List         `yaml:"plugins"`
 	PluginHost     string       `yaml:"plugin_host"`
+	Recipes        []Recipe     `yaml:"recipes"`
 	AllowUndefined List         `yaml:"allow_undefined"`
 	Targets        List         `yaml:"targets"`
 	Strict         bool         `yaml:"strict"`

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -27,12 +28,14 @@ type Record struct {
 	// Prefix is set if the tree works only there.
 	Prefix string `json:"prefix,omitempty"`
 
-	Files          []File       `json:"files"`
-	Libraries      []Library    `json:"libraries"`
-	Plugins        []Plugin     `json:"plugins,omitempty"`
-	ExternalPath   []string     `json:"external_path,omitempty"`
-	AllowUndefined []string     `json:"allow_undefined,omitempty"`
-	Accept         []Acceptance `json:"accept,omitempty"`
+	Files          []File          `json:"files"`
+	Libraries      []Library       `json:"libraries"`
+	Plugins        []Plugin        `json:"plugins,omitempty"`
+	Recipes        []AppliedRecipe `json:"recipes,omitempty"`
+	Packages       []Package       `json:"packages,omitempty"`
+	ExternalPath   []string        `json:"external_path,omitempty"`
+	AllowUndefined []string        `json:"allow_undefined,omitempty"`
+	Accept         []Acceptance    `json:"accept,omitempty"`
 }
 
 // File is a regular file or a link of a bundle. The record does not list itself.
@@ -147,6 +150,9 @@ func ParseRecord(data []byte) (*Record, error) {
 			return nil, fmt.Errorf("the record's entry for %q: %w", library.Soname, err)
 		}
 	}
+	if slices.ContainsFunc(r.Packages, func(p Package) bool { return len(p.Files) == 0 }) {
+		return nil, errors.New("the record is damaged: a package has no files")
+	}
 	for _, name := range r.paths() {
 		if !fs.ValidPath(name) || name == "." {
 			return nil, fmt.Errorf("the record names %q, which is not inside the tree", name)
@@ -165,6 +171,9 @@ func (r *Record) paths() (paths []string) {
 		if plugin.Host != "" {
 			paths = append(paths, plugin.Host)
 		}
+	}
+	for _, pkg := range r.Packages {
+		paths = append(append(paths, pkg.Files...), pkg.LicenseFiles...)
 	}
 	for _, library := range r.Libraries {
 		if library.Path != "" {

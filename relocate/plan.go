@@ -11,6 +11,7 @@ import (
 	"github.com/bundle/bundle/manifest"
 	"github.com/bundle/bundle/relocate/internal/collect"
 	"github.com/bundle/bundle/relocate/internal/layout"
+	"github.com/bundle/bundle/relocate/internal/recipes"
 	"github.com/bundle/bundle/relocate/internal/record"
 	"github.com/bundle/bundle/relocate/internal/resolve"
 	"github.com/bundle/bundle/relocate/internal/rewrite"
@@ -37,9 +38,12 @@ func PlanInstall(ctx context.Context, m *manifest.Manifest) (*Tree, error) {
 // except for its request, and only reads the build.
 var passes = []func(context.Context, *source.Build, *plan.Bundle) error{
 	resolve.Libraries,
+	recipes.MovePrograms,
 	layout.Prefix,
+	recipes.AddFiles,
 	rewrite.Strip,
 	rewrite.Linkage,
+	recipes.Tell,
 	rewrite.Prefixes,
 	record.Write,
 }

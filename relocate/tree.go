@@ -17,6 +17,8 @@ type Tree struct {
 	Inputs   []Input
 	// Libraries holds the decision about each soname, in order of name.
 	Libraries []Decision
+	// Recipes lists those that added or changed anything.
+	Recipes []Recipe
 	// Record is nil, and the tree empty, if a library was not found.
 	Record *manifest.Record
 	Report *verify.Report
@@ -34,8 +36,15 @@ type Input = plan.Input
 // Decision is a library's entry in the record, and what the record leaves out.
 type Decision = plan.Decision
 
+// Recipe says what a recipe adds to the tree.
+type Recipe = plan.Recipe
+
+// RecipePart is a directory that a recipe ships, or leaves out.
+type RecipePart = plan.RecipePart
+
 func newTree(b *plan.Bundle, scratch *source.Scratch) *Tree {
 	t := &Tree{Manifest: &b.Request.Manifest, Inputs: b.Inputs, Libraries: b.Libraries, Record: b.Record, Report: b.Report, bundle: b, scratch: scratch}
+	t.Recipes = b.Recipes
 	if b.Debug != nil {
 		t.Debug = b.Debug
 	}

@@ -119,10 +119,10 @@ func TestReadmeExamplesWork(t *testing.T) {
 	}
 }
 
-func TestCMakeRecipeWorks(t *testing.T) {
+func TestCMakeExampleWorks(t *testing.T) {
 	t.Parallel()
 	w := withBuild(t)
-	w.Write("CMakeLists.txt", string(w.Read("CMakeLists.txt"))+codeBlocks(t, "../../docs/recipes.md", "cmake")[0])
+	w.Write("CMakeLists.txt", string(w.Read("CMakeLists.txt"))+codeBlocks(t, "../../docs/pipelines.md", "cmake")[0])
 	w.Sh("cmake -S . -B build && cmake --build build --target bundle && tar -xf build/dist/*.tar.gz && rm -r build && app-1.0/bin/app")
 }
 

@@ -97,8 +97,9 @@ func addTreeFlags(cmd *cobra.Command) *manifestFlags {
 	f.list("external-path", "the `DIR` of declared libraries at the target, if the loader would not look there", func(m *M) *manifest.List { return &m.ExternalPath }, verbatim)
 	f.list("library-path", "also look for libraries in `DIR`", func(m *M) *manifest.List { return &m.LibraryPath }, fromHere)
 	f.text("sysroot", "", "the root `DIR` that a cross build was made against", func(m *M) *string { return &m.Sysroot }, fromHere)
-	f.list("plugin", "ship files that match `GLOB` as plugins, loaded by dlopen", func(m *M) *manifest.List { return &m.Plugins }, pathOrName)
+	f.list("plugin", "ship as plugins, loaded by dlopen, a `GLOB` of files, a directory, or a library's bare name", func(m *M) *manifest.List { return &m.Plugins }, pathOrName)
 	f.text("plugin-host", "", "the `PROGRAM` whose symbols plugins may use", func(m *M) *string { return &m.PluginHost }, pathOrName)
+	f.addRecipeFlags()
 	f.list("allow-undefined", "vouch for symbols that match `GLOB`", func(m *M) *manifest.List { return &m.AllowUndefined }, verbatim)
 	f.toggle("strict", "fail on warnings too", func(m *M) *bool { return &m.Strict })
 	return f

@@ -20,6 +20,7 @@ type treeDocument struct {
 	Version   string              `json:"version"`
 	Inputs    []relocate.Input    `json:"inputs"`
 	Decisions []relocate.Decision `json:"decisions"`
+	Recipes   []relocate.Recipe   `json:"recipes,omitempty"`
 	Files     []manifest.File     `json:"files,omitempty"`
 	Artifacts []relocate.Artifact `json:"artifacts,omitempty"`
 }
@@ -31,7 +32,7 @@ func documentOf(tree *relocate.Tree) treeDocument {
 			decisions[i].Symbols = nil // thousands, and of no use to a reader
 		}
 	}
-	return treeDocument{Report: tree.Report, Name: tree.Manifest.Name, Version: tree.Manifest.Version, Inputs: tree.Inputs, Decisions: decisions}
+	return treeDocument{Report: tree.Report, Name: tree.Manifest.Name, Version: tree.Manifest.Version, Inputs: tree.Inputs, Decisions: decisions, Recipes: tree.Recipes}
 }
 
 func (a *app) packCommand() *cobra.Command {

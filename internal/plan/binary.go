@@ -29,6 +29,11 @@ type Binary struct {
 	// Aliases are the names of links that are to lie beside it.
 	Aliases []string
 	Plugin  *Plugin
+	// Dir is where a recipe needs it to lie. Private asks only that a program is not in bin.
+	Dir     string
+	Private bool
+	// Helper is set for a program that only a runtime starts, and that gets no link in bin.
+	Helper bool
 
 	// OldDirs holds the directories of its old search path in which dlopen may have looked.
 	OldDirs []string
@@ -120,6 +125,8 @@ type Plugin struct {
 	// Host is the binary in whose scope it is loaded, or nil.
 	Host          *Binary
 	Group, Reason string
+	// Named is set if the user asked for it.
+	Named bool
 }
 
 // OffsetFrom returns the path from an opener's directory to the plugin, and

@@ -15,6 +15,10 @@ type File struct {
 	Role   Role
 	// Part names the package that holds the file. The main one has no name.
 	Part string
+	// Recipe names the recipe that ships it.
+	Recipe string
+	// Served is set if a built-in recipe answers for the paths that are compiled into it.
+	Served bool
 	// Needs lists the libraries that a program, library or plugin asks for.
 	Needs []*Need
 }

@@ -34,6 +34,8 @@ type Bundle struct {
 	Libraries []Decision
 	// Changes lists how the bundle differs from its inputs.
 	Changes []Change
+	// Recipes lists those that added or changed anything.
+	Recipes []Recipe
 	// Record is nil, and Tree empty, if a library was not found.
 	Record *manifest.Record
 	Report *verify.Report
@@ -51,6 +53,9 @@ type Draft struct {
 	Needed []*Library
 	// StandIns maps the names of libraries that are not shipped to the build's copies.
 	StandIns map[string]string
+	// RecipeUses are the recipes that apply, and AppliedRecipes their entries in the record.
+	RecipeUses     []*RecipeUse
+	AppliedRecipes []manifest.AppliedRecipe
 	// TiedToPrefix is set once a file has been given absolute paths.
 	TiedToPrefix bool
 	// Findings are added to the report.
@@ -140,6 +145,9 @@ type Decision struct {
 	Size   int64  `json:"size,omitempty"`
 	// Public is set for an own library that other software may link to.
 	Public bool `json:"public,omitempty"`
+	// Recipe names the recipe whose module it is. NamedPlugin is set if the user asked for it as one.
+	Recipe      string `json:"recipe,omitempty"`
+	NamedPlugin bool   `json:"named_plugin,omitempty"`
 	// Deb and RPM are the packages that the manifest names for a declared library.
 	Deb string `json:"deb,omitempty"`
 	RPM string `json:"rpm,omitempty"`

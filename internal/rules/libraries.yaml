@@ -112,6 +112,20 @@
 - {kind: host, names: [libmlx4.so.1, libmlx5.so.1, libefa.so.1], deb: ibverbs-providers, reason: *rdma}
 - {kind: host, names: [libfabric.so.1], deb: libfabric1, reason: *rdma, symbols: ["fi_*"]}
 
+- {kind: host, names: [libpam.so.0, libpam_misc.so.0], deb: libpam0g, reason: "it loads the host's authentication modules, which need the host's version"}
+
+# These also use the host's files or modules, but through interfaces that do not change with
+# their version. Minimal systems lack them, so declaring them would stop programs from starting.
+- {names: [libselinux.so.1], shipped: "it talks to the kernel and reads the host's policy, and not every distribution has it"}
+- {names: [libudev.so.1], shipped: "it loads no modules and only reads the host's device database, and a host without systemd may lack it"}
+- {names: [libsystemd.so.0], shipped: "it loads no modules and its protocols are stable, and a host without systemd lacks it"}
+- {names: [libkrb5.so.3, libgssapi_krb5.so.2], shipped: "it works without modules, and negotiates a version with those that the host has"}
+- {names: [libsasl2.so.*], shipped: "most programs link it without using it, and it checks the version of the host's mechanisms"}
+- {names: [libp11-kit.so.0], shipped: "the host's modules that it loads have the standard PKCS#11 interface"}
+- {names: [libfontconfig.so.1], shipped: "it loads no modules, and its recipe has it read the host's fonts and settings"}
+
+- {names: [libmpi.so.*, libmpich.so.*], site: true, reason: "on a cluster, MPI has to match the site's launcher and network"}
+
 - {names: [libgomp.so*, libgomp-*, libomp.so*, libomp-*, libiomp5.so], family: OpenMP runtime, reason: "two of them each start a full set of threads, and LLVM's aborts"}
 
 # NVIDIA's debs provide each soname as a virtual package, at the library's version.

@@ -36,6 +36,10 @@ type Rule struct {
 	Deb     string   // a deb relation that provides it
 	// Versioned is set if the version of the Deb package is the library's.
 	Versioned bool
+	// Shipped says why a library that uses the host's files is shipped all the same.
+	Shipped string
+	// Site is set if a cluster has its own copy, which programs there should use.
+	Site bool
 	// Family names libraries of which a process should hold only one.
 	Family string
 }

@@ -41,6 +41,11 @@ func CycloneDX(record *manifest.Record, when time.Time) ([]byte, error) {
 		component.Type, component.BOMRef = cdx.ComponentTypeLibrary, fmt.Sprintf("%s#%d", library.Soname, uses[library.Soname])
 		components, refs = append(components, component), append(refs, component.BOMRef)
 	}
+	for i, pkg := range record.Packages {
+		component := packaged(pkg)
+		component.BOMRef = fmt.Sprintf("package#%d", i+1)
+		components, refs = append(components, component), append(refs, component.BOMRef)
+	}
 
 	bom := cdx.NewBOM()
 	bom.Components, bom.Dependencies = &components, &[]cdx.Dependency{{Ref: mainRef, Dependencies: &refs}}
@@ -88,6 +93,17 @@ func vendored(library manifest.Library, sha256 string) cdx.Component {
 		component.Licenses = &cdx.Licenses{{Expression: from.License}}
 	case from.License != "":
 		component.Licenses = &cdx.Licenses{{License: &cdx.License{Name: from.License}}}
+	}
+	return component
+}
+
+// packaged describes the programs and data that come from one package.
+func packaged(pkg manifest.Package) cdx.Component {
+	from := &manifest.Origin{Manager: pkg.Manager, Package: pkg.Name, Version: pkg.Version, License: pkg.License, LicenseFiles: pkg.LicenseFiles}
+	component := vendored(manifest.Library{Class: manifest.Vendored, Origin: from}, "")
+	component.Type, component.Name = cdx.ComponentTypeFile, cmp.Or(pkg.Name, pkg.Files[0])
+	for _, file := range pkg.Files {
+		*component.Properties = append(*component.Properties, property("path", file))
 	}
 	return component
 }

@@ -4,6 +4,7 @@ package code
 const (
 	UnusedPattern    = "unused-pattern"
 	LeftOut          = "left-out"
+	IncompleteRecipe = "incomplete-recipe"
 	PreferredLibrary = "preferred-library"
 	DefaultVersion   = "default-version"
 	PathConflict     = "path-conflict"

@@ -8,6 +8,11 @@ entries:
     text: |-
       Something is not shipped: a driver, a stub, a plugin that could not load at its origin either, a
       `.la` file, or a file outside the prefix in a format that cannot hold one.
+  - code: incomplete-recipe
+    text: |-
+      A recipe has shipped a runtime's files, and could not tell the runtime where they are. It works
+      only where the target has its own copy of them. As a note, it means that the bundle has no program
+      to set a variable in; the program that loads the library has to set it.
   - code: preferred-library
     text: |-
       The build has a library of its own, and that was taken in place of the loader's answer, which is

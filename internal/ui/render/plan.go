@@ -29,7 +29,8 @@ func (p *Printer) Decisions(tree *relocate.Tree) {
 	rows = [][]string{{"LIBRARY", "CLASS", "SIZE", "SOURCE", "REASON"}}
 	for _, class := range classes {
 		for _, d := range tree.Libraries {
-			if size := text.Size(d.Size); d.Class == class {
+			// A recipe's modules can be hundreds, and it has a table of its own.
+			if size := text.Size(d.Size); d.Class == class && (d.Recipe == "" || d.Class == manifest.Own || p.Verbosity == Verbose) {
 				if d.Source == "" {
 					size = "-"
 				}
@@ -42,6 +43,7 @@ func (p *Printer) Decisions(tree *relocate.Tree) {
 		p.Table("", rows)
 	}
 	p.Line("")
+	p.recipes(tree.Recipes)
 }
 
 func declaration(d relocate.Decision) string {
@@ -90,6 +92,11 @@ func (p *Printer) Summary(tree *relocate.Tree) {
 			platform = append(platform, d.Soname)
 		}
 	}
+	for _, file := range record.Files {
+		if slices.ContainsFunc(record.Recipes, func(r manifest.AppliedRecipe) bool { return holds(r, file.Path) }) {
+			vendoredSize += sizes[file.Path]
+		}
+	}
 	rows := [][]string{{"own", text.Size(total - vendoredSize)}}
 	if len(vendored) > 0 {
 		rows = append(rows, []string{"vendored", text.Size(vendoredSize), text.Some(vendored, 4)})
@@ -105,7 +112,7 @@ func (p *Printer) Summary(tree *relocate.Tree) {
 	if len(record.Plugins) > 0 {
 		rows = append(rows, []string{"plugins", "", text.Some(pluginNames(record), 4)})
 	}
-	p.Table("  ", rows)
+	p.Table("  ", slices.Concat(rows, namedPluginRows(tree.Libraries), recipeRows(tree.Recipes)))
 	p.suggestExternal(largest, total)
 	if len(tree.Report.Targets) == 0 || p.Verbosity == Verbose {
 		p.Floor(tree.Report)

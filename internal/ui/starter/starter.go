@@ -130,6 +130,8 @@ func describeLibraries(m *manifest.Manifest, tree *relocate.Tree) (declared, hin
 			declared = append(declared, fmt.Sprintf("{name: %s, optional: true}  # a driver that only plugins need", scalar(d.Soname)))
 		case rules.For(d.Soname).Kind == rules.Driver:
 			declared = append(declared, scalar(d.Soname)+"  # a driver, which is never shipped")
+		case d.Class == manifest.Vendored && rules.For(d.Soname).Site:
+			hints = append(hints, scalar(d.Soname)+"  # "+rules.For(d.Soname).Reason)
 		case d.Class == manifest.Vendored && d.Size >= largeSize:
 			hints = append(hints, fmt.Sprintf("%s  # %s, if the target has it", entry, text.Size(d.Size)))
 		}

@@ -32,8 +32,10 @@ func (c *collector) inheritRecord(top, file string) error {
 		}
 	}
 	for _, plugin := range record.Plugins {
-		c.build.Plugins = append(c.build.Plugins, manifest.Plugin{Path: path.Join(top, plugin.Path), Group: plugin.Group})
+		c.build.Plugins = append(c.build.Plugins, manifest.Plugin{Path: path.Join(top, plugin.Path), Host: path.Join(top, plugin.Host), Group: plugin.Group})
 	}
+	c.build.Recipes = append(c.build.Recipes, record.Recipes...)
+	c.build.Packages = append(c.build.Packages, record.Packages...)
 	r := c.request
 	r.ExternalPath = lists.AppendNew(r.ExternalPath, record.ExternalPath...)
 	r.AllowUndefined = lists.AppendNew(r.AllowUndefined, record.AllowUndefined...)

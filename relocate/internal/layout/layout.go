@@ -96,6 +96,9 @@ func openers(b *plan.Binary) []*plan.Binary {
 func programDirs(bundle *plan.Bundle) map[string]string {
 	dirs := map[string]string{}
 	for _, b := range bundle.Binaries {
+		if from := path.Dir(b.Source); b.Private && !b.Kept && b.Dir == "" {
+			dirs[from] = cmp.Or(dirs[from], bundle.Request.PrivateDir())
+		}
 		for _, opener := range openers(b) {
 			offset, near := b.Plugin.OffsetFrom(opener)
 			if !near || !opener.IsProgram() || opener.Kept || isUsualFromBin(offset) {
@@ -145,7 +148,7 @@ func (p *placer) place(b *plan.Binary) error {
 		return err
 	}
 	linkDir := path.Dir(b.Path)
-	if b.IsProgram() {
+	if b.IsProgram() && !b.Helper {
 		linkDir = "bin"
 		b.Aliases = append(b.Aliases, path.Base(b.Path))
 	}
@@ -168,6 +171,9 @@ func expectedBy(opener, plugin *plan.Binary) string {
 
 // dirFor returns the directory that a binary moves to, or "" if it stays.
 func (p *placer) dirFor(b *plan.Binary) (string, error) {
+	if b.Dir != "" {
+		return b.Dir, nil
+	}
 	for _, opener := range openers(b) {
 		if err := p.place(opener); err != nil {
 			return "", err

@@ -53,6 +53,7 @@ func decision(lib *plan.Library, use *usage, from origins) plan.Decision {
 		d.Path, d.Origin, d.Public = b.Path, from.vendored[b], b.IsPublic()
 		if b.Plugin != nil {
 			d.Reason = "a plugin: " + b.Plugin.Reason
+			d.Recipe, d.NamedPlugin = b.Recipe, b.Plugin.Named
 		}
 		return d
 	}

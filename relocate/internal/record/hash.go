@@ -26,7 +26,10 @@ func startHashing(ctx context.Context, bundle *plan.Bundle) *hashing {
 		shipped := bundle.Tree.Get(b.Path).Content
 		contents = append(contents, shipped)
 		if b.Class == manifest.Vendored {
-			h.originals[b] = cmp.Or(shipped.Original(), shipped)
+			h.originals[b] = shipped
+			for h.originals[b].Original() != nil {
+				h.originals[b] = h.originals[b].Original()
+			}
 			contents = append(contents, h.originals[b])
 		}
 	}

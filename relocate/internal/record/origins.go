@@ -19,13 +19,16 @@ import (
 type origins struct {
 	packages map[string]*origin.Package // by path on this machine
 	vendored map[*plan.Binary]*manifest.Origin
+	// others holds the packages of the files that are not vendored libraries.
+	others []manifest.Package
 }
 
 // traceOrigins finds each outside library's package, and adds the licence texts
 // of those that are shipped to the tree.
 func traceOrigins(build *source.Build, bundle *plan.Bundle) (origins, error) {
 	vendored := lists.Filter(bundle.Binaries, func(b *plan.Binary) bool { return b.Class == manifest.Vendored })
-	var paths []string
+	foreign := foreignFiles(build, bundle)
+	paths := sourcesOf(foreign)
 	for _, b := range vendored {
 		paths = append(paths, b.Source)
 	}
@@ -35,30 +38,16 @@ func traceOrigins(build *source.Build, bundle *plan.Bundle) (origins, error) {
 		}
 	}
 	database := origin.Open(build.Root, build.Sysroot)
-	o := origins{database.Owners(paths), map[*plan.Binary]*manifest.Origin{}}
+	o := origins{packages: database.Owners(paths), vendored: map[*plan.Binary]*manifest.Origin{}}
 	var unknown []string
 	for _, b := range vendored {
 		pkg := o.packages[b.Source]
-		license := database.License(pkg, b.Source)
-		from := &manifest.Origin{License: license.Name}
-		if pkg != nil {
-			from.Manager, from.Package, from.Version = string(pkg.Manager), pkg.Name, pkg.Version
-		}
-		for _, file := range license.Files {
-			dir := cmp.Or(from.Package, path.Base(b.Path))
-			if file.Common {
-				dir = "common"
-			}
-			name := bundle.Tree.Destination(path.Join("share/doc", bundle.Request.Name, "licenses", dir, file.Name))
-			if bundle.Tree.Get(name) == nil {
-				if err := bundle.Tree.Add(name, &vfs.Node{Mode: 0o644, Content: vfs.HostContent(file.Entry)}, file.Entry.Path); err != nil {
-					return o, err
-				}
-			}
-			from.LicenseFiles = append(from.LicenseFiles, name)
+		from, err := shipLicense(bundle, pkg, database.License(pkg, b.Source), path.Base(b.Path))
+		if err != nil {
+			return o, err
 		}
 		o.vendored[b] = from
-		if len(license.Files) == 0 {
+		if len(from.LicenseFiles) == 0 {
 			unknown = append(unknown, b.Path)
 		}
 	}
@@ -69,7 +58,32 @@ func traceOrigins(build *source.Build, bundle *plan.Bundle) (origins, error) {
 			Fix:     "check that you may ship them, and add their licences under contents; or leave them to the target with --external",
 		})
 	}
-	return o, nil
+	others, err := tracePackages(database, o.packages, bundle, foreign)
+	o.others = append(inheritedPackages(build, bundle.Tree), others...)
+	return o, err
+}
+
+// shipLicense adds a licence's texts to the tree, in a directory named after the
+// package, or else after the subject. pkg may be nil.
+func shipLicense(bundle *plan.Bundle, pkg *origin.Package, license origin.License, subject string) (*manifest.Origin, error) {
+	from := &manifest.Origin{License: license.Name}
+	if pkg != nil {
+		from.Manager, from.Package, from.Version = string(pkg.Manager), pkg.Name, pkg.Version
+	}
+	for _, file := range license.Files {
+		dir := cmp.Or(from.Package, subject)
+		if file.Common {
+			dir = "common"
+		}
+		name := bundle.Tree.Destination(path.Join("share/doc", bundle.Request.Name, "licenses", dir, file.Name))
+		if bundle.Tree.Get(name) == nil {
+			if err := bundle.Tree.Add(name, &vfs.Node{Mode: 0o644, Content: vfs.HostContent(file.Entry)}, file.Entry.Path); err != nil {
+				return nil, err
+			}
+		}
+		from.LicenseFiles = append(from.LicenseFiles, name)
+	}
+	return from, nil
 }
 
 // versionOf returns a library's version by its file name, or else its package.

@@ -26,6 +26,7 @@ func Write(ctx context.Context, build *source.Build, bundle *plan.Bundle) error 
 	}
 	bundle.Libraries = decisions(bundle, from)
 	bundle.Record = describe(bundle)
+	bundle.Record.Recipes, bundle.Record.Packages = bundle.AppliedRecipes, from.others
 	if err := addRecord(bundle); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"path"
@@ -143,7 +144,7 @@ func classify(request *plan.Request, rule *rules.Rule, from provenance, asked *p
 	case request.Installing && from.bySystem && !request.SelfContained:
 		return manifest.Declared, "it is in this host's own search path"
 	}
-	return manifest.Vendored, "a target cannot be expected to have it"
+	return manifest.Vendored, cmp.Or(rule.Shipped, "a target cannot be expected to have it")
 }
 
 // withConstraint keeps the constraint of a wider pattern, if the best has none.

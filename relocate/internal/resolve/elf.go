@@ -89,8 +89,7 @@ func (r *resolver) keepOpenableByName(plugin *plan.Binary) {
 		byName := found != "" && r.build.Root.Real(found) == plugin.Source
 		_, byPosition := how.OffsetFrom(opener)
 		if byName || !byPosition && slices.Contains(how.Openers, opener) {
-			library := &plan.Library{Name: name, Class: plugin.Class, Provider: plugin}
-			opener.Needs = append(opener.Needs, &plan.Need{Written: name, Library: library, Opened: true})
+			openByName(opener, plugin, name)
 		}
 	}
 }

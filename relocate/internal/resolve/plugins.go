@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"github.com/bundle/bundle/internal/base/lists"
 	"github.com/bundle/bundle/internal/base/text"
 	"github.com/bundle/bundle/internal/base/vfs"
@@ -16,7 +14,6 @@ import (
 	"github.com/bundle/bundle/internal/load"
 	"github.com/bundle/bundle/internal/plan"
 	"github.com/bundle/bundle/internal/rules"
-	"github.com/bundle/bundle/internal/rules/code"
 	"github.com/bundle/bundle/manifest"
 )
 
@@ -24,6 +21,8 @@ import (
 type module struct {
 	entry vfs.Entry
 	paths []string
+	// byName is set if it was found through a search path, so that its position means nothing.
+	byName bool
 }
 
 // modulesAt groups the libraries among paths by the file that they lead to.
@@ -61,7 +60,7 @@ func (r *resolver) addNamedPlugins(ctx context.Context) error {
 		return err
 	}
 	for _, glob := range r.bundle.Request.Plugins {
-		modules, err := r.namedModules(glob)
+		modules, err := r.namedModules(ctx, glob, hosts)
 		if err != nil {
 			return err
 		}
@@ -70,7 +69,10 @@ func (r *resolver) addNamedPlugins(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			how := &plan.Plugin{Host: best.host, Openers: r.openersOf(m, hosts, best.host), Reason: "asked for by --plugin " + text.ShellWord(glob)}
+			how := &plan.Plugin{Host: best.host, Named: true, Reason: "asked for by --plugin " + text.ShellWord(glob)}
+			if !m.byName {
+				how.Openers = r.openersOf(m, hosts, best.host)
+			}
 			if err := r.shipPlugin(ctx, m, how, best.process); err != nil {
 				return err
 			}
@@ -98,35 +100,6 @@ func (r *resolver) namedHosts() ([]*plan.Binary, error) {
 		}
 	}
 	return nil, fmt.Errorf("the plugin host %s is not a program among the inputs", name)
-}
-
-// namedModules matches a glob against this machine's files, and against the
-// inputs' names and places in the tree.
-func (r *resolver) namedModules(glob string) ([]*module, error) {
-	matches, err := r.build.Glob(glob)
-	if err != nil {
-		return nil, err
-	}
-	var paths []string
-	for _, name := range matches {
-		if given, _, err := r.build.Locate(name); err == nil {
-			paths = append(paths, given)
-		}
-	}
-	for _, b := range r.finder.inputs {
-		names := append([]string{b.Path, path.Base(b.Source)}, b.Aliases...)
-		for _, input := range r.build.Inputs {
-			names = append(names, vfs.Relative(input, b.Source))
-		}
-		if slices.ContainsFunc(names, func(name string) bool { return doublestar.MatchUnvalidated(glob, name) }) {
-			paths = append(paths, b.Source)
-		}
-	}
-	modules, err := r.modulesAt(paths)
-	if len(modules) == 0 {
-		r.bundle.Warn(code.UnusedPattern, "--plugin "+text.ShellWord(glob)+" matches no library", "")
-	}
-	return modules, err
 }
 
 // openersOf lists what may open a module, nearest first: the hosts in which it
@@ -240,11 +213,7 @@ func (r *resolver) judgePlugin(p *load.Process, plugin *load.Object) (problem st
 
 // shipPlugin adds a module with its needs. p has opened it, unless it has no host.
 func (r *resolver) shipPlugin(ctx context.Context, m *module, how *plan.Plugin, p *load.Process) error {
-	class := manifest.Vendored
-	if r.finder.isOwn(m.entry.Path) {
-		class = manifest.Own
-	}
-	b, err := r.shipFile(m.entry, class)
+	b, err := r.shipFile(m.entry, r.classOf(m.entry.Path))
 	if err != nil || b.Plugin != nil {
 		return err
 	}
@@ -268,7 +237,7 @@ func (r *resolver) shipPlugin(ctx context.Context, m *module, how *plan.Plugin, 
 func (r *resolver) inheritPlugins() {
 	for _, recorded := range r.build.Plugins {
 		if b := r.bySource[recorded.Path]; b != nil && b.Plugin == nil && !b.IsProgram() {
-			b.Plugin = &plan.Plugin{FoundAt: recorded.Path, Group: recorded.Group, Reason: "it was packed as one"}
+			b.Plugin = &plan.Plugin{FoundAt: recorded.Path, Host: r.bySource[recorded.Host], Group: recorded.Group, Reason: "it was packed as one"}
 			b.Role = plan.RolePlugin
 		}
 	}

@@ -28,12 +28,13 @@ import (
 var ErrMissingLibrary = errors.New("a library was not found")
 
 type resolver struct {
-	build   *source.Build
-	bundle  *plan.Bundle
-	linux   *ldso.System
-	loader  load.Loader
-	finder  *finder
-	decider *decider
+	build    *source.Build
+	bundle   *plan.Bundle
+	linux    *ldso.System
+	loader   load.Loader
+	finder   *finder
+	decider  *decider
+	cookbook *cookbook
 
 	bySource map[string]*plan.Binary
 	// loaded holds each binary's place in the first process that had it.
@@ -41,9 +42,7 @@ type resolver struct {
 	followed map[binaryImage]bool
 	decided  map[libraryKey]*plan.Library
 	missing  map[string]bool
-	// scanned holds the binaries that the plugin rules have been tried on.
-	scanned map[*plan.Binary]bool
-	refused map[string]bool // the sources of plugins that were left out
+	refused  map[string]bool // the sources of plugins that were left out
 }
 
 type binaryImage struct {
@@ -68,11 +67,11 @@ func Libraries(ctx context.Context, build *source.Build, bundle *plan.Bundle) er
 		r.admitInputs,
 		r.loadPrograms,
 		r.addNamedPlugins,
-		r.addRuledPlugins,
+		r.applyRecipes,
 		r.loadUnneededLibraries,
-		r.addRuledPlugins,
+		r.applyRecipes,
 		r.loadRest,
-		r.addRuledPlugins,
+		r.applyRecipes,
 		r.loadRest, // other slices of those plugins
 		r.noteUnresolved,
 	} {
@@ -85,6 +84,7 @@ func Libraries(ctx context.Context, build *source.Build, bundle *plan.Bundle) er
 	}
 	r.inheritPlugins()
 	r.decider.reportUnused()
+	r.reportUnusedRecipes()
 	for _, pattern := range build.Exclude.Unused() {
 		bundle.Warn(code.UnusedPattern, fmt.Sprintf("exclude %q matches no file", pattern), "")
 	}
@@ -100,10 +100,14 @@ func newResolver(build *source.Build, bundle *plan.Bundle) (*resolver, error) {
 	if err != nil {
 		return nil, err
 	}
+	book, err := newCookbook(build, bundle)
+	if err != nil {
+		return nil, err
+	}
 	r := &resolver{
-		build: build, bundle: bundle, finder: f, decider: newDecider(bundle, build.Declared),
+		build: build, bundle: bundle, finder: f, cookbook: book, decider: newDecider(bundle, build.Declared),
 		bySource: map[string]*plan.Binary{}, loaded: map[*plan.Binary]load.Host{}, followed: map[binaryImage]bool{},
-		decided: map[libraryKey]*plan.Library{}, missing: map[string]bool{}, scanned: map[*plan.Binary]bool{}, refused: map[string]bool{},
+		decided: map[libraryKey]*plan.Library{}, missing: map[string]bool{}, refused: map[string]bool{},
 	}
 	r.linux = &ldso.System{
 		Root: build.Root, Store: &build.ELF, Sysroot: build.Sysroot,

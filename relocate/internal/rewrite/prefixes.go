@@ -113,7 +113,8 @@ func followPrivateLibraries(bundle *plan.Bundle, root source.InstalledTree) (map
 func readRewritable(ctx context.Context, tree *plan.Tree, root source.InstalledTree) (texts map[string]string, names []string, _ error) {
 	texts = map[string]string{}
 	for name, node := range tree.All() {
-		isKnownFormat := slices.Contains([]string{".pc", ".la", ".cmake"}, path.Ext(name))
+		// A recipe's .la files are there to be opened.
+		isKnownFormat := slices.Contains([]string{".pc", ".la", ".cmake"}, path.Ext(name)) && (path.Ext(name) != ".la" || tree.File(name).Recipe == "")
 		if !isKnownFormat || node.Content == nil || node.Size() > maxRewrittenSize || !vfs.Contains(root.Dir, tree.File(name).Source) {
 			continue
 		}

@@ -51,6 +51,9 @@ type Build struct {
 	// plugins' paths are absolute.
 	Declared []manifest.External
 	Plugins  []manifest.Plugin
+	// Recipes and Packages come from those records too.
+	Recipes  []manifest.AppliedRecipe
+	Packages []manifest.Package
 
 	manifest *manifest.Manifest
 }

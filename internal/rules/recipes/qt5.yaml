@@ -1,0 +1,40 @@
+# A qt.conf in bin would redirect every other Qt program there, so programs move to the
+# private directory with it. Those that cannot move get the variables.
+recipes:
+  - name: qt5
+    reason: Qt loads its window system, image formats and drivers as plugins
+    when: [libQt5Gui.so*, libQt5Network.so*, libQt5Sql.so*, libQt5PrintSupport.so*, libQt5Multimedia.so*, libQt5Qml.so*]
+    parts:
+      - &plugins
+        name: gui
+        when: libQt5Gui.so*
+        from: ["{here}/qt5/plugins", "{prefix}/lib/qt5/plugins", "{prefix}/plugins", "{here}/qt/plugins"]
+        to: qt5/plugins
+        only: ["platforms/libq{xcb,wayland*,offscreen,minimal,cocoa}.*", xcbglintegrations, wayland-*, platforminputcontexts, imageformats, iconengines, platformthemes/*xdgdesktopportal*]
+        # These would bring in all of Qt Quick, and a PDF renderer.
+        skip: ["*virtualkeyboard*", libqpdf.*, wayland-*-server]
+      - <<: *plugins
+        name: embedded
+        only: [platforms, egldeviceintegrations, generic]
+        optional: only for devices without a window system
+      - {<<: *plugins, name: network, when: libQt5Network.so*, only: [tls, bearer, networkinformation]}
+      - {<<: *plugins, name: sql, when: libQt5Sql.so*, only: sqldrivers}
+      - {<<: *plugins, name: printing, when: libQt5PrintSupport.so*, only: printsupport}
+      - {<<: *plugins, name: multimedia, when: libQt5Multimedia.so*, only: [multimedia, mediaservice, audio, playlistformats]}
+      - {<<: *plugins, name: plugins, when: [], only: "**", optional: "styles, tools and the plugins of other Qt modules"}
+      - {name: qml, when: libQt5Qml.so*, from: ["{here}/qt5/qml", "{prefix}/lib/qt5/qml", "{prefix}/qml"], skip: [designer, "*.qmltypes"], to: qt5/qml}
+      - name: translations
+        from: ["{prefix}/share/qt5/translations", "{prefix}/translations"]
+        to: qt5/translations
+        optional: only for programs that load Qt's own translations
+    write:
+      - file: qt.conf
+        beside_program: true
+        text: |
+          [Paths]
+          Plugins = {plugins}
+          Qml2Imports = {qml}
+          Translations = {translations}
+    environment:
+      - {name: QT_PLUGIN_PATH, value: "{plugins}", mode: append, in: libQt5Core.so*}
+      - {name: QML2_IMPORT_PATH, value: "{qml}", mode: append, in: libQt5Qml.so*}
