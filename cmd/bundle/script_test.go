@@ -16,12 +16,15 @@ func TestMain(m *testing.M) {
 }
 
 // TestScript runs the scenarios of testdata/script, one directory per area.
-func TestScript(t *testing.T) {
+func TestScript(t *testing.T) { runScenarios(t, "testdata/script", nil) }
+
+// runScenarios runs the areas below a directory of the checkout, with further variables.
+func runScenarios(t *testing.T, top string, variables []string) {
 	checkout, err := filepath.Abs("../..")
 	if err != nil {
 		t.Fatal(err)
 	}
-	areas, err := filepath.Glob(checkout + "/testdata/script/*")
+	areas, err := filepath.Glob(filepath.Join(checkout, top, "*"))
 	if err != nil || len(areas) == 0 {
 		t.Fatalf("no scenarios: %v", err)
 	}
@@ -39,6 +42,7 @@ func TestScript(t *testing.T) {
 					env.Setenv("CHECKOUT", checkout)
 					// Small sources that most scenarios build from.
 					env.Setenv("SRC", checkout+"/testdata/src")
+					env.Vars = append(env.Vars, variables...)
 					return nil
 				},
 			})
