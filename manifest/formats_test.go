@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"reflect"
 	"testing"
 )
@@ -100,7 +101,12 @@ func TestSampleManifest(t *testing.T) {
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
 	}
-	checkEveryFieldIsSet(t, reflect.ValueOf(got))
+	// The released sample stays as it is. Each later addition has one of its own.
+	samples := []*Manifest{got}
+	for _, name := range must(filepath.Glob("../testdata/formats/bundle-v1-*.yaml")) {
+		samples = append(samples, must(Load(name)))
+	}
+	checkEveryFieldIsSet(t, reflect.ValueOf(samples))
 }
 
 func TestOverridesReplaceOnlyWhatTheySet(t *testing.T) {
@@ -116,12 +122,17 @@ func TestOverridesReplaceOnlyWhatTheySet(t *testing.T) {
 }
 
 func TestSampleRecord(t *testing.T) {
-	data := read(t, sampleRecord)
-	r := must(ParseRecord(data))
-	if again := must(r.Marshal()); !bytes.Equal(again, data) {
-		t.Errorf("written again, the record is:\n%s", again)
+	var samples []*Record
+	for _, name := range must(filepath.Glob("../testdata/formats/record-v1*.json")) {
+		data := read(t, name)
+		sample := must(ParseRecord(data))
+		if again := must(sample.Marshal()); !bytes.Equal(again, data) {
+			t.Errorf("written again, %s is:\n%s", name, again)
+		}
+		samples = append(samples, sample)
 	}
-	checkEveryFieldIsSet(t, reflect.ValueOf(r))
+	checkEveryFieldIsSet(t, reflect.ValueOf(samples))
+	r := must(ParseRecord(read(t, sampleRecord)))
 	cublas, zlib := r.Library("libcublas.so.12"), r.Library("libz.so.1")
 	if cublas.Class.IsShipped() || !cublas.Constraint.Allows("12.4") || cublas.Constraint.Allows("12.0") || !zlib.Class.IsShipped() {
 		t.Errorf("got %+v and %+v", cublas, zlib)

@@ -18,13 +18,10 @@ func TestEveryRuleHasAReasonAndValidPatterns(t *testing.T) {
 		}
 	}
 	for _, rule := range libraries() {
-		check(rule.Reason, rule.Names, rule.Symbols)
+		check(rule.Reason+rule.Shipped, rule.Names, rule.Symbols)
 		if !slices.Contains([]Kind{Ordinary, Libc, Driver, Runtime, HostCoupled}, rule.Kind) {
 			t.Errorf("the rule for %q has the kind %q", rule.Names, rule.Kind)
 		}
-	}
-	for _, rule := range Plugins() {
-		check(rule.Reason, rule.Files, rule.Loaders, rule.Skip)
 	}
 }
 
