@@ -1,0 +1,50 @@
+//go:build slow
+
+package gpucode
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/bundle/bundle/internal/base/testkit"
+)
+
+// scripts/test-slow installs the libraries, and lists them in BUNDLE_CUDA_LIBRARIES.
+func TestRealLibrariesMatchCuobjdump(t *testing.T) {
+	w := testkit.New(t, "cuobjdump")
+	libraries := filepath.SplitList(os.Getenv("BUNDLE_CUDA_LIBRARIES"))
+	if len(libraries) == 0 {
+		testkit.Unavailable(t, "BUNDLE_CUDA_LIBRARIES is not set")
+	}
+	for _, name := range libraries {
+		file, err := os.Open(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer file.Close()
+		info, err := file.Stat()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, want := listed(readFile(t, file, info.Size())), w.Sh(fmt.Sprintf(cuobjdump, name)); got != want {
+			t.Errorf("%s: read\n%s, and cuobjdump lists\n%s", name, got, want)
+		}
+	}
+}
+
+func TestCompressedBundlesFromClang(t *testing.T) {
+	w := testkit.New(t, "clang-offload-bundler-22", "gcc")
+	w.Sh(`head -c 300000 /dev/urandom >image
+for version in 2 3; do
+  COMPRESSED_BUNDLE_FORMAT_VERSION=$version clang-offload-bundler-22 --type=o --bundle-align=4096 --compress --output=$version \
+    --targets=host-x86_64-unknown-linux-gnu,hipv4-amdgcn-amd-amdhsa--gfx110$version --input=/dev/null --input=image
+  [ "$(head -c 5 $version)" = "$(printf "CCOB\\$version")" ]
+done
+printf '.section .hip_fatbin,"a"\n.balign 4096\n.incbin "%s"\n' 2 3 >gpu.s
+gcc -shared -Wa,--noexecstack gpu.s -o lib.so`)
+	if compiled, _ := readBuilt(t, w, "lib.so").Architectures(); fmt.Sprint(compiled) != "[gfx1102 gfx1103]" {
+		t.Errorf("read %v", compiled)
+	}
+}
