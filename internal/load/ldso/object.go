@@ -13,6 +13,7 @@ import (
 	"github.com/bundle/bundle/internal/base/vfs"
 	"github.com/bundle/bundle/internal/object/arch"
 	"github.com/bundle/bundle/internal/object/elffile"
+	"github.com/bundle/bundle/internal/object/gpucode"
 )
 
 // Object is what the loader learns from one file, wherever it is loaded.
@@ -26,6 +27,8 @@ type Object struct {
 	ISALevel  int
 	MinKernel string // from the ABI tag note
 	Notes     []elffile.Note
+	// GPUVendors lists those whose GPUs the file has a section of code for.
+	GPUVendors []gpucode.Vendor
 
 	// What a profile says of an object whose bytes are not at hand.
 	Build *Build
@@ -62,6 +65,7 @@ func ReadObject(root *vfs.Root, entry vfs.Entry) (object *Object, err error) {
 		return nil, err
 	}
 	object.Notes, object.ISALevel, object.MinKernel = notes, parsed.ISALevel(notes), minKernel(parsed, notes)
+	object.GPUVendors = gpucode.Vendors(file, parsed)
 	symbols, err := parsed.ReadSymbols(file)
 	if err != nil {
 		return nil, err

@@ -57,6 +57,7 @@ type AddedPath struct {
 // values mean unknown.
 type Machine struct {
 	ISALevel int      `json:"isa_level,omitempty"` // x86-64-v1 to v4
+	SVE      bool     `json:"sve,omitempty"`       // on arm64
 	Platform string   `json:"platform,omitempty"`  // AT_PLATFORM, if it depends on the CPU
 	Hwcaps   []string `json:"hwcaps,omitempty"`    // legacy capability directories
 	Kernel   string   `json:"kernel,omitempty"`

@@ -8,7 +8,9 @@ entries:
   - code: isa-level
     text: |-
       A file is marked as needing x86-64-v2, v3 or v4. It is an error on a machine below that, and a
-      warning where the processor is not known. A file without the mark may still use such instructions.
+      warning where the processor is not known. It is also a warning if a file without the mark uses AVX,
+      AVX2, AVX-512 or SVE with no sign of a run-time check, as after `-march=native`: such a program dies
+      with "Illegal instruction". Build with a lower `-march`, or name the level that you mean with `--cpu`.
   - code: page-size
     text: |-
       A file's segments are not aligned for the target's pages. Many arm64 systems have 64 KiB ones.
