@@ -19,7 +19,7 @@ func IsPrivileged(entry Entry) bool {
 		return true
 	}
 	if node, ok := entry.Info.Sys().(*Node); ok {
-		return node.Capabilities
+		return node.Capabilities != ""
 	}
-	return HasCapabilities(entry.Path)
+	return ReadCapabilities(entry.Path) != ""
 }

@@ -19,6 +19,9 @@ type Content struct {
 	Size int64
 	Open func() (File, error)
 
+	// Modified is the Unix time of a file of this machine, and 0 for an edited view.
+	Modified int64
+
 	original *Content
 }
 
@@ -68,9 +71,14 @@ type Node struct {
 	Content *Content // of a regular file
 	Link    string   // the target of a link
 
-	Owner, Group string // root if empty
+	// Without a name or a number, a node is root's in an artifact, and on disk
+	// it belongs to whoever writes it.
+	Owner, Group string
+	UID, GID     int
 	Config       Config
-	Capabilities bool
+	Capabilities string // as setcap takes them
+	// Time is set for a file that needs this time, rather than its release's.
+	Time time.Time
 	// Listed marks a directory that was asked for by name, rather than implied
 	// by what it holds.
 	Listed bool
@@ -86,6 +94,14 @@ func NewLink(target string) *Node { return &Node{Mode: fs.ModeSymlink | 0o777, L
 
 // IsLink reports whether the node is a symbolic link.
 func (n *Node) IsLink() bool { return n.Mode&fs.ModeSymlink != 0 }
+
+// TimeOr returns the node's own time, if it has one.
+func (n *Node) TimeOr(fallback time.Time) time.Time {
+	if n.Time.IsZero() {
+		return fallback
+	}
+	return n.Time
+}
 
 // Child returns the entry of a directory in a [Tree], or nil.
 func (n *Node) Child(name string) *Node { return n.children[name] }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -101,42 +102,59 @@ func (c *Content) WriteFile(ctx context.Context, name string) error {
 	return errors.Join(c.CopyTo(ctx, file), file.Close())
 }
 
-// WriteDir stores the tree in the new directory dir. Modes do not depend on the
-// umask. Files and directories get the time mtime, unless that is zero.
+// WriteDir stores the tree in the new directory dir, with such owners and
+// capabilities as [Node.HostAttributes] allows. Modes do not depend on the umask.
+// Files and directories without a time of their own get mtime, unless that is zero.
 func (t *Tree) WriteDir(ctx context.Context, dir string, mtime time.Time) error {
 	type item struct {
-		path string
+		name string
 		*Node
 	}
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return err
 	}
-	dirs, files := []item{{dir, t.root}}, []item(nil)
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	dirs, others := []item{{".", t.root}}, []item(nil)
 	for name, node := range t.All() {
-		var err error
-		switch next := (item{filepath.Join(dir, name), node}); {
-		case node.IsLink():
-			err = os.Symlink(node.Link, next.path)
-		case node.Mode.IsDir():
-			dirs, err = append(dirs, next), os.Mkdir(next.path, 0o700)
-		default:
-			files = append(files, next)
+		if !node.Mode.IsDir() {
+			others = append(others, item{name, node})
+			continue
+		}
+		dirs = append(dirs, item{name, node})
+		if err := os.Mkdir(filepath.Join(dir, name), 0o700); err != nil {
+			return err
+		}
+	}
+	write := func(i item) error {
+		attributes, err := i.HostAttributes()
+		if err != nil {
+			return fmt.Errorf("%s: %w", i.name, err)
+		}
+		path := filepath.Join(dir, i.name)
+		if i.IsLink() {
+			err = os.Symlink(i.Link, path)
+		} else if i.Content != nil {
+			err = i.Content.WriteFile(ctx, path)
+		}
+		if err == nil && !i.IsLink() {
+			err = os.Chtimes(path, i.TimeOr(mtime), i.TimeOr(mtime))
 		}
 		if err != nil {
 			return err
 		}
+		return attributes.Apply(root, i.name, i.Mode)
 	}
-	finish := func(i item) error { return errors.Join(os.Chtimes(i.path, mtime, mtime), os.Chmod(i.path, i.Mode)) }
-	err := parallel.Each(ctx, files, func(file item) error {
-		if err := file.Content.WriteFile(ctx, file.path); err != nil {
+	if err := parallel.Each(ctx, others, write); err != nil {
+		return err
+	}
+	for _, dir := range slices.Backward(dirs) {
+		if err := write(dir); err != nil {
 			return err
 		}
-		return finish(file)
-	})
-	for _, dir := range slices.Backward(dirs) {
-		if err == nil {
-			err = finish(dir)
-		}
 	}
-	return err
+	return nil
 }

@@ -108,7 +108,7 @@ func stage(ctx context.Context, batch *publish.Batch, source vfs.Entry, content 
 	if output != "" {
 		return batch.AddFile(output, source.Info.Mode().Perm(), func(file *os.File) error { return content.CopyTo(ctx, file) })
 	}
-	if vfs.HasCapabilities(source.Path) {
+	if vfs.ReadCapabilities(source.Path) != "" {
 		result.Warnings = append(result.Warnings, "its file capabilities are gone; run setcap again")
 	}
 	return batch.AddFile(source.Path, source.Info.Mode(), func(file *os.File) error {

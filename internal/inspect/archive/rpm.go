@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"strings"
 
 	"github.com/bundle/bundle/internal/base/rpmheader"
 	"github.com/bundle/bundle/internal/base/vfs"
@@ -31,7 +32,7 @@ type rpmFile struct {
 	name, link   string
 	mode         uint32
 	size         int64
-	capabilities bool
+	capabilities string
 	ghost        bool
 	inode        *rpmInode // of a regular file that is no ghost
 }
@@ -168,7 +169,7 @@ func (u *unpacker) listRPM(h *rpmHeader) ([]rpmFile, error) {
 	for i, base := range bases {
 		file := rpmFile{
 			name: dirs[i] + base, link: rpmheader.At(links, i), mode: uint32(modes[i]), size: sizes[i],
-			capabilities: rpmheader.At(capabilities, i) != "" && capabilities[i] != "=", ghost: rpmheader.At(flags, i)&rpmGhost != 0,
+			capabilities: strings.TrimPrefix(rpmheader.At(capabilities, i), "="), ghost: rpmheader.At(flags, i)&rpmGhost != 0,
 		}
 		if err := u.budget.addName(file.name); err != nil {
 			return nil, entryError(file.name, err)

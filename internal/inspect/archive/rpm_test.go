@@ -54,7 +54,7 @@ func TestRPMAgreesWithRPM(t *testing.T) {
 			rpm := open(t, w.Path("rpm"), "")
 			expectTree(t, rpm, RPM, w.Path("out"))
 			expectHardLink(t, rpm.Tree)
-			if !rpm.Tree.Get("ping").Capabilities || rpm.Tree.Get("usr/bin/tool").Capabilities || rpm.Tree.Get("run/ghost") != nil {
+			if rpm.Tree.Get("ping").Capabilities == "" || rpm.Tree.Get("usr/bin/tool").Capabilities != "" || rpm.Tree.Get("run/ghost") != nil {
 				t.Error("the capabilities or the ghost are wrong")
 			}
 			pkg := rpm.Package

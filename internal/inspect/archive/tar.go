@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"cmp"
+	"encoding/base64"
 	"errors"
 	"io"
 	"strconv"
@@ -106,11 +107,11 @@ func (s *stream) addTarEntry(b *builder, header *tar.Header, data io.Reader) (en
 	case kind == tar.TypeDir || kind == tarDumpDir || strings.HasSuffix(header.Name, "/"):
 		node = dirNode(permissions)
 	case isSparse(header):
-		node = &vfs.Node{Mode: permissions, Capabilities: hasCapabilities(header)}
+		node = &vfs.Node{Mode: permissions, Capabilities: capabilitiesOf(header)}
 		node.Content, err = s.store(data, header.Size)
 		end = s.offset
 	default:
-		node = &vfs.Node{Mode: permissions, Capabilities: hasCapabilities(header)}
+		node = &vfs.Node{Mode: permissions, Capabilities: capabilitiesOf(header)}
 		node.Content, err = s.keep(data, header.Size)
 	}
 	if err != nil {
@@ -128,7 +129,10 @@ func isSparse(header *tar.Header) bool {
 	return header.Typeflag == tar.TypeGNUSparse
 }
 
-func hasCapabilities(header *tar.Header) bool {
-	const attribute = ".xattr.security.capability"
-	return header.PAXRecords["SCHILY"+attribute] != "" || header.PAXRecords["LIBARCHIVE"+attribute] != ""
+func capabilitiesOf(header *tar.Header) string {
+	attribute := []byte(header.PAXRecords["SCHILY.xattr."+vfs.CapabilityAttribute])
+	if len(attribute) == 0 {
+		attribute, _ = base64.RawStdEncoding.DecodeString(header.PAXRecords["LIBARCHIVE.xattr."+vfs.CapabilityAttribute])
+	}
+	return vfs.DecodeCapabilities(attribute)
 }

@@ -141,7 +141,7 @@ func TestCapabilitiesInTar(t *testing.T) {
 		writer.WriteHeader(&tar.Header{Name: "plain", PAXRecords: map[string]string{"SCHILY.xattr.user.note": "x"}}),
 		writer.Close()))
 	tree := open(t, saved(t, out.Bytes()), "").Tree
-	if !tree.Get("ping").Capabilities || !tree.Get("twin").Capabilities || tree.Get("plain").Capabilities {
+	if tree.Get("ping").Capabilities == "" || tree.Get("twin").Capabilities == "" || tree.Get("plain").Capabilities != "" {
 		t.Error("the capabilities are wrong")
 	}
 }

@@ -66,8 +66,8 @@ func notePrivilege(bundle *plan.Bundle, b *plan.Binary) bool {
 		return false
 	}
 	node := bundle.Tree.Get(b.Path)
-	node.Capabilities = vfs.HasCapabilities(b.Source)
-	if node.Capabilities {
+	node.Capabilities = vfs.ReadCapabilities(b.Source)
+	if node.Capabilities != "" {
 		bundle.Warn(code.PrivilegedProgram, b.Path+" has file capabilities, which are not shipped", "run setcap after installing, such as in a postinstall script")
 	}
 	setID := node.Mode&(fs.ModeSetuid|fs.ModeSetgid) != 0
@@ -75,7 +75,7 @@ func notePrivilege(bundle *plan.Bundle, b *plan.Binary) bool {
 		bundle.Warn(code.PrivilegedProgram, b.Path+" is setuid or setgid, and in archives and packages it belongs to root",
 			"if that is not meant, list it under contents with an owner and group")
 	}
-	return node.Capabilities || setID
+	return node.Capabilities != "" || setID
 }
 
 func wantedLinkage(b *plan.Binary, want elfpatch.Linkage, searchPath []string) elfpatch.Linkage {
