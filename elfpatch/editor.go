@@ -56,10 +56,14 @@ func (e *editor) apply(want Linkage) error {
 	} else {
 		e.writeDynamicInPlace()
 	}
+	e.writeHeaders()
+	return nil
+}
+
+func (e *editor) writeHeaders() {
 	e.edits.Write(elf.EI_NIDENT, e.header.Encode())
 	e.edits.Write(e.header.Phoff, e.header.EncodeProgs(e.progs))
 	e.edits.Write(e.header.Shoff, e.header.EncodeSections(e.sections))
-	return nil
 }
 
 // retag gives the dynamic table the wanted entries, and returns every string

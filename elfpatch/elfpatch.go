@@ -1,5 +1,6 @@
 // Package elfpatch reads and changes how an ELF file is linked: its search
-// paths, needed libraries, soname and interpreter.
+// paths, needed libraries, soname and interpreter. It can also put a [Stub] in
+// place of the interpreter.
 //
 // It handles both classes and byte orders, with or without section headers. A
 // [Patch] is a few byte edits over the unchanged original, so its cost does not
@@ -90,7 +91,7 @@ func (f *File) Linkage() Linkage {
 func (f *File) Patch(want Linkage) (*Patch, error) {
 	edits := splice.Over(int64(f.parsed.Size))
 	if want.equal(f.Linkage()) {
-		return &Patch{edits}, nil
+		return &Patch{edits: edits}, nil
 	}
 	if err := f.checkRequest(want); err != nil {
 		return nil, err
@@ -106,7 +107,7 @@ func (f *File) Patch(want Linkage) (*Patch, error) {
 	if err := e.checkResult(want); err != nil {
 		return nil, fmt.Errorf("patching would damage the file: %w", err)
 	}
-	return &Patch{edits}, nil
+	return &Patch{edits: edits}, nil
 }
 
 func (f *File) checkRequest(want Linkage) error {
@@ -129,6 +130,8 @@ func (f *File) checkRequest(want Linkage) error {
 		return errors.New("it has no interpreter to change")
 	case old.Interp != "" && want.Interpreter == "":
 		return errors.New("the interpreter cannot be removed")
+	case old.Launch != nil && want.Interpreter != old.Interp:
+		return errors.New("it starts through a stub, which chooses the interpreter; change the program that was packed")
 	case len(want.Interpreter) > longestInterpreter:
 		return fmt.Errorf("the interpreter's name is longer than the %d bytes that the kernel accepts", longestInterpreter)
 	case strings.Contains(strings.Join(names, ""), "\x00"):
@@ -143,14 +146,23 @@ func isLoader(f *elffile.File) bool {
 }
 
 // Patch is a set of edits to one file. It holds no reference to that file.
-type Patch struct{ edits *splice.Edits }
+type Patch struct {
+	// earlier, if set, made the file that the edits are to.
+	earlier *Patch
+	edits   *splice.Edits
+}
 
 // Empty reports whether the patch leaves the file as it is.
-func (p *Patch) Empty() bool { return p.edits.Empty() }
+func (p *Patch) Empty() bool { return p.earlier == nil && p.edits.Empty() }
 
 // Size is the size of the patched file.
 func (p *Patch) Size() int64 { return p.edits.Size() }
 
 // Apply returns the patched file as a view of original, which must hold the
 // bytes that the patch was computed from.
-func (p *Patch) Apply(original io.ReaderAt) *io.SectionReader { return p.edits.Apply(original) }
+func (p *Patch) Apply(original io.ReaderAt) *io.SectionReader {
+	if p.earlier != nil {
+		original = p.earlier.Apply(original)
+	}
+	return p.edits.Apply(original)
+}

@@ -117,20 +117,20 @@ func (e *editor) fill(seg *segment, blocks []block) error {
 	return nil
 }
 
-func (e *editor) newSegment() (*segment, error) {
-	align := uint64(largestPage)
+// freeAddress returns an address above all segments, and the alignment that a
+// segment there needs.
+func (e *editor) freeAddress() (addr, align uint64, err error) {
+	align = uint64(largestPage)
 	if e.header.Machine == elf.EM_X86_64 || e.header.Machine == elf.EM_386 {
 		align = smallestPage
 	}
-	var loads []elf.ProgHeader
 	var top uint64
 	for i, p := range e.progs {
 		if p.Type == elf.PT_LOAD && !slices.Contains(e.dissolved, i) {
 			const sane = 1 << 47
 			if p.Align&(p.Align-1) != 0 || max(p.Align, p.Vaddr, p.Memsz) > sane {
-				return nil, fmt.Errorf("the segment at offset %d has an impossible address, size or alignment", p.Off)
+				return 0, 0, fmt.Errorf("the segment at offset %d has an impossible address, size or alignment", p.Off)
 			}
-			loads = append(loads, p)
 			align, top = max(align, p.Align), max(top, p.Vaddr+p.Memsz)
 		}
 	}
@@ -140,21 +140,30 @@ func (e *editor) newSegment() (*segment, error) {
 	for i := range e.symbols.Count() {
 		gap = max(gap, min(e.symbols.At(i).Size, math.MaxInt32))
 	}
-	base := elffile.RoundUp(top+gap+1, align)
+	return elffile.RoundUp(top+gap+1, align), align, nil
+}
 
+func (e *editor) newSegment() (*segment, error) {
+	base, align, err := e.freeAddress()
+	if err != nil {
+		return nil, err
+	}
 	offset := elffile.RoundUp(e.old.Size, smallestPage)
 	addr := base + offset%align
 	if len(e.sections) == 0 {
 		const paddingLimit = 4 << 30
-		bias := loads[0].Vaddr - loads[0].Off
+		first := e.progs[slices.IndexFunc(e.progs, isLoad)]
+		bias := first.Vaddr - first.Off
 		offset = max(offset, base-bias)
-		addr, align = offset+bias, max(loads[0].Align, smallestPage)
+		addr, align = offset+bias, max(first.Align, smallestPage)
 		if offset-e.old.Size > paddingLimit {
 			return nil, errors.New("without section headers it would need more than 4 GiB of padding; patch it before they are stripped")
 		}
 	}
 	return &segment{elf.ProgHeader{Type: elf.PT_LOAD, Flags: elf.PF_R, Off: offset, Vaddr: addr, Paddr: addr, Align: align}}, nil
 }
+
+func isLoad(p elf.ProgHeader) bool { return p.Type == elf.PT_LOAD }
 
 func (e *editor) setValue(tag elf.DynTag, value uint64) {
 	for i := range e.dynamic {

@@ -18,20 +18,14 @@ type tenant struct {
 
 // tenants lists everything that has bytes in the file, in file order.
 func (e *editor) tenants() ([]tenant, error) {
-	var names []byte
-	if int(e.old.Shstrndx) < len(e.sections) {
-		table := e.old.Sections[e.old.Shstrndx]
-		var err error
-		if names, err = e.old.ReadRange(e.source, table.Offset, table.Size, "the section names"); err != nil {
-			return nil, err
-		}
+	names, err := e.sectionNames()
+	if err != nil {
+		return nil, err
 	}
 	var tenants []tenant
 	for _, s := range e.old.Sections {
 		if s.Type != elf.SHT_NOBITS && s.Type != elf.SHT_NULL && s.Size > 0 {
-			const longestName = 64
-			tail := names[min(int(s.Name), len(names)):]
-			name, _, _ := strings.Cut(string(tail[:min(len(tail), longestName)]), "\x00")
+			name := sectionName(names, s)
 			tenants = append(tenants, tenant{s.Offset, s.Offset + min(s.Size, e.old.Size), s.Addralign, "section " + name, e.isMovable(s, name)})
 		}
 	}
@@ -46,6 +40,21 @@ func (e *editor) tenants() ([]tenant, error) {
 	}
 	slices.SortStableFunc(tenants, func(a, b tenant) int { return cmp.Compare(a.start, b.start) })
 	return tenants, nil
+}
+
+func (e *editor) sectionNames() ([]byte, error) {
+	if int(e.old.Shstrndx) >= len(e.old.Sections) {
+		return nil, nil
+	}
+	table := e.old.Sections[e.old.Shstrndx]
+	return e.old.ReadRange(e.source, table.Offset, table.Size, "the section names")
+}
+
+func sectionName(names []byte, s elffile.Section) string {
+	const longestName = 64
+	tail := names[min(int(s.Name), len(names)):]
+	name, _, _ := strings.Cut(string(tail[:min(len(tail), longestName)]), "\x00")
+	return name
 }
 
 func isMovableSegment(p elf.ProgHeader) bool {

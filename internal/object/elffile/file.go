@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/bundle/bundle/internal/object/stub"
 )
 
 // ErrNotELF is returned for a file without the ELF magic number.
@@ -38,6 +40,8 @@ type File struct {
 	Dynamic  []Dyn     // without the terminator
 	Strings  string    // the dynamic string table
 	Linkage
+	// Launch is set if the file starts through a stub. Interp is then the stub's.
+	Launch *stub.Stub
 }
 
 // ReadHeader reads the ELF header alone.
@@ -92,6 +96,9 @@ func Read(r io.ReaderAt, size int64) (*File, error) {
 		}
 	}
 	if err := f.readLinkage(r); err != nil {
+		return nil, err
+	}
+	if err := f.readStub(r); err != nil {
 		return nil, err
 	}
 	f.Kind = f.classify()
