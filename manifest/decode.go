@@ -49,6 +49,8 @@ func (d *decoder) decode(node *yaml.Node, out reflect.Value, key string) error {
 	}
 	_, isText := out.Addr().Interface().(encoding.TextUnmarshaler)
 	switch fields := fieldsOf(out); {
+	case out.Type() == reflect.TypeFor[Environment]():
+		return d.decodeEnvironment(node, out, key)
 	case out.Kind() == reflect.Slice:
 		return d.decodeList(node, out, key)
 	case node.Kind == yaml.MappingNode && len(fields) > 0:

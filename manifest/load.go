@@ -115,6 +115,8 @@ func explainSyntax(data []byte, err error) error {
 		message += "; YAML is indented with spaces, not tabs"
 	case bytes.ContainsRune(data, '\u00a0'):
 		message += "; the file holds a no-break space, which YAML does not take for a space"
+	case bytes.Contains(data, []byte(": {root}")):
+		message += "; " + rootNeedsQuotes
 	case regexp.MustCompile(`version: +>[= ]*\d`).Match(data):
 		message += `; a constraint that starts with > needs quotes, as in ">=12.4"`
 	case regexp.MustCompile(`([-:] |[\[,]) *\*`).Match(data):

@@ -48,6 +48,10 @@ type Manifest struct {
 	Strict         bool         `yaml:"strict"`
 	Accept         []Acceptance `yaml:"accept"`
 
+	// Portable ships glibc, for hosts that have an older one or none.
+	Portable    bool        `yaml:"portable"`
+	Environment Environment `yaml:"environment"`
+
 	Formats     Formats `yaml:"formats"`
 	Output      string  `yaml:"output"`
 	Prefix      string  `yaml:"prefix"`

@@ -33,6 +33,7 @@ type Record struct {
 	Plugins        []Plugin        `json:"plugins,omitempty"`
 	Recipes        []AppliedRecipe `json:"recipes,omitempty"`
 	Packages       []Package       `json:"packages,omitempty"`
+	Launches       []Launch        `json:"launches,omitempty"`
 	ExternalPath   []string        `json:"external_path,omitempty"`
 	AllowUndefined []string        `json:"allow_undefined,omitempty"`
 	Accept         []Acceptance    `json:"accept,omitempty"`
@@ -76,6 +77,8 @@ type Library struct {
 	// Version is that of the copy which the build used, if it is known.
 	Version string  `json:"version,omitempty"`
 	Origin  *Origin `json:"origin,omitempty"`
+	// Fallback marks a shipped library that is used only where the host's does not serve.
+	Fallback bool `json:"fallback,omitempty"`
 
 	// The rest describes what is needed of a library that is not shipped.
 	Constraint     Constraint `json:"constraint,omitzero"`
@@ -94,6 +97,8 @@ type Origin struct {
 	LicenseFiles []string `json:"license_files,omitempty"`
 	// SHA256 is that of the file before it was relocated.
 	SHA256 string `json:"sha256"`
+	// Changes lists what was done to the file besides relocating it.
+	Changes []string `json:"changes,omitempty"`
 }
 
 // Plugin is a library that is loaded by dlopen.

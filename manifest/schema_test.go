@@ -20,6 +20,7 @@ type jsonSchema struct {
 	AnyOf       []*jsonSchema          `json:"anyOf,omitempty"`
 	Items       *jsonSchema            `json:"items,omitempty"`
 	Properties  map[string]*jsonSchema `json:"properties,omitempty"`
+	Patterns    map[string]*jsonSchema `json:"patternProperties,omitempty"`
 	Additional  *bool                  `json:"additionalProperties,omitempty"`
 }
 
@@ -47,6 +48,11 @@ func (m *schemaMaker) of(kind reflect.Type, key string) *jsonSchema {
 		return enumOf(layouts)
 	case reflect.TypeFor[ContentType]():
 		return enumOf(contentTypes)
+	case reflect.TypeFor[VariableMode]():
+		return enumOf(variableModes)
+	case reflect.TypeFor[Environment]():
+		variable := &jsonSchema{AnyOf: []*jsonSchema{text, m.object(kind.Elem(), key)}}
+		return &jsonSchema{Type: []string{"object"}, Patterns: map[string]*jsonSchema{variableName().String(): variable}, Additional: new(false)}
 	case reflect.TypeFor[Formats]():
 		return &jsonSchema{AnyOf: []*jsonSchema{text, {Type: []string{"array"}, Items: enumOf(formats)}}}
 	case reflect.TypeFor[Constraint]():

@@ -10,6 +10,7 @@ import (
 	"github.com/bundle/bundle/internal/plan"
 	"github.com/bundle/bundle/manifest"
 	"github.com/bundle/bundle/relocate/internal/collect"
+	"github.com/bundle/bundle/relocate/internal/launch"
 	"github.com/bundle/bundle/relocate/internal/layout"
 	"github.com/bundle/bundle/relocate/internal/recipes"
 	"github.com/bundle/bundle/relocate/internal/record"
@@ -37,6 +38,7 @@ func PlanInstall(ctx context.Context, m *manifest.Manifest) (*Tree, error) {
 // passes complete the bundle that collect has begun. Each may change the bundle,
 // except for its request, and only reads the build.
 var passes = []func(context.Context, *source.Build, *plan.Bundle) error{
+	launch.Check,
 	resolve.Libraries,
 	recipes.MovePrograms,
 	layout.Prefix,
@@ -45,6 +47,7 @@ var passes = []func(context.Context, *source.Build, *plan.Bundle) error{
 	rewrite.Linkage,
 	recipes.Tell,
 	rewrite.Prefixes,
+	launch.Stubs,
 	record.Write,
 }
 

@@ -31,6 +31,7 @@ var checks = []check{
 	{checkOpened, perProcess},
 	{checkDlopenRules, elfOnly},
 	{checkNeeds, everyObject},
+	{checkOneGlibc, elfOnly},
 	{eachProvider(checkStub), elfOnly},
 	{eachProvider(checkConstraints), everyObject},
 	{eachProvider(checkCompatibilityVersion), machoOnly},
@@ -51,6 +52,7 @@ var checks = []check{
 // around them.
 var fileChecks = []func(*deployment) []*problem{
 	checkModes,
+	checkPrivilegedStubs,
 	checkStaticPrograms,
 	checkLinks,
 	checkCompression,

@@ -31,11 +31,14 @@ func (r *run) addFloor(report *Report) {
 	for _, inventory := range r.inventories {
 		shipped := map[string]bool{}
 		for _, m := range inventory.Members {
-			if m.ELF != nil {
+			if m.ELF != nil && !m.Fallback {
 				shipped[m.ELF.Soname] = !m.Outside
 			}
 		}
 		for _, m := range inventory.Members {
+			if m.Portable != nil {
+				continue
+			}
 			if m.ELF != nil {
 				meets = linux.raiseByVersions(m, inventory.Label(m.Name), shipped, meets)
 				continue

@@ -18,6 +18,9 @@ import (
 // checkInterpreter reports whether the target has a loader for an ELF process.
 // Without one, nothing else about it is worth saying.
 func checkInterpreter(in *inspection) bool {
+	if in.ELF.UsesOwnGlibc() {
+		return checkOwnLoader(in)
+	}
 	need, main := &in.ELF.Interpreter, in.Main()
 	if in.Base > 0 || need.Provider != nil && !main.Image.IsProgram() {
 		return need.Provider != nil // a plugin's host has been checked
@@ -29,7 +32,7 @@ func checkInterpreter(in *inspection) bool {
 			p.cause = main.Real
 			p.message, p.fix = in.label(main)+" needs libraries but names no loader, so it crashes at start", "link it without --no-dynamic-linker"
 			in.report(main, p)
-		case entry.Info.Mode()&0o111 == 0:
+		case entry.Info.Mode()&0o111 == 0 && in.ELF.Launch == nil:
 			p.message, p.fix = "the loader "+need.Name+" lacks permission to be executed", "chmod +x "+text.ShellWord(need.Name)
 			in.report(main, p)
 		case ldso.IsRelative(need.Name):
@@ -49,6 +52,9 @@ func checkInterpreter(in *inspection) bool {
 		p.fix = "install musl, or build against glibc"
 	default:
 		p.fix = "install glibc for " + in.Arch.Name + ", or build against the target's C library"
+		if main.ELF.CanHaveStub() {
+			p.fix = "pack with --portable, which ships glibc; or " + p.fix
+		}
 	}
 	in.report(main, p)
 	return false

@@ -29,7 +29,7 @@ func (in *inspection) fragile() Severity {
 
 func checkRoute(in *inspection, by *load.Object, need *load.Need) {
 	name, provider := need.Name, need.Provider
-	if rules.For(name).Kind == rules.Libc {
+	if rules.For(name).Kind == rules.Libc || need.Route == load.ByStub {
 		return
 	}
 	p := problem{cause: name, severity: in.fragile(), library: name, fix: diagnose.PackFix}
@@ -113,7 +113,7 @@ func checkDuplicates(in *inspection, _ *load.Object) {
 // target's other libraries were built for, but will not get in this process.
 func checkShadowing(in *inspection, o *load.Object) {
 	rule, soname := rules.For(path.Base(o.Path)), o.Image.Soname()
-	if o == in.Main() || rule.Kind == rules.Libc || rule.Kind == rules.Ordinary && rule.Family == "" {
+	if o == in.Main() || o.Route == load.ByStub || rule.Kind == rules.Libc || rule.Kind == rules.Ordinary && rule.Family == "" {
 		return
 	}
 	theirs, file := in.ELF.FindDefault(soname)

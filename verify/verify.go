@@ -159,7 +159,7 @@ func (r *run) scan(ctx context.Context, set *subject.Set, report *Report) error 
 		for _, m := range inventory.Members {
 			if m.IsProgram() {
 				report.Programs++
-			} else {
+			} else if !m.Fallback {
 				report.Libraries++
 			}
 		}

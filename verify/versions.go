@@ -78,8 +78,11 @@ func (in *inspection) wordTooOld(provider *load.Object, name, node string, affec
 	}
 	files := text.Count(affected, "file")
 	if release := rules.Release(node); rules.For(name).Kind == rules.Libc && release != "" {
-		return fmt.Sprintf("glibc %s on %s is too old for %s: %s is needed", cmp.Or(in.ELF.Version, rules.Release(has)), in.where(), files, release),
-			"build on a system, or against a sysroot, no newer than the target; glibc cannot be shipped"
+		which := fmt.Sprintf("glibc %s on %s", cmp.Or(in.ELF.Version, rules.Release(has)), in.where())
+		if in.ELF.UsesOwnGlibc() {
+			which = "the bundle's glibc " + in.ELF.Version
+		}
+		return fmt.Sprintf("%s is too old for %s: %s is needed", which, files, release), in.fixOldGlibc()
 	}
 	message = fmt.Sprintf("%s on %s is too old for %s: %s is needed", name, in.where(), files, node)
 	if in.isOurs(provider) {

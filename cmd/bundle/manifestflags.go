@@ -94,6 +94,7 @@ func addTreeFlags(cmd *cobra.Command) *manifestFlags {
 	f.toggle("split-debug", "strip them, and keep their debug information apart", func(m *M) *bool { return &m.SplitDebug })
 	f.addSupplyFlags()
 	f.toggle("self-contained", "ship every library but libc and drivers", func(m *M) *bool { return &m.SelfContained })
+	f.addLaunchFlags()
 	f.list("external-path", "the `DIR` of declared libraries at the target, if the loader would not look there", func(m *M) *manifest.List { return &m.ExternalPath }, verbatim)
 	f.list("library-path", "also look for libraries in `DIR`", func(m *M) *manifest.List { return &m.LibraryPath }, fromHere)
 	f.text("sysroot", "", "the root `DIR` that a cross build was made against", func(m *M) *string { return &m.Sysroot }, fromHere)

@@ -35,6 +35,7 @@ var elfRoutes = map[ldso.Via]Route{
 	ldso.ViaRPath:       BySearchPath,
 	ldso.ViaRunPath:     BySearchPath,
 	ldso.ViaLibraryPath: ByEnvironment,
+	ldso.ViaStub:        ByStub,
 	ldso.ViaCache:       BySystem,
 	ldso.ViaDefault:     BySystem,
 	ldso.ViaRedirect:    ByRedirect,

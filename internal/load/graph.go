@@ -73,6 +73,7 @@ const (
 	BySearchPath               // RPATH, RUNPATH or LC_RPATH
 	ByEnvironment              // LD_LIBRARY_PATH, or a DYLD_ variable
 	BySystem                   // ld.so.cache, or a default directory
+	ByStub                     // the program's stub chose the copy in its bundle
 	ByRedirect                 // the Redirect function of the system chose it
 )
 

@@ -29,6 +29,10 @@ type Binary struct {
 	// Aliases are the names of links that are to lie beside it.
 	Aliases []string
 	Plugin  *Plugin
+	// Fallback is set for a library that only a stub leads to, where the host's does not serve.
+	Fallback bool
+	// Changes lists what was done to it besides relocating it.
+	Changes []string
 	// Dir is where a recipe needs it to lie. Private asks only that a program is not in bin.
 	Dir     string
 	Private bool
@@ -112,6 +116,8 @@ type Library struct {
 	External *manifest.External
 	// Required is set if the user declared it by its exact name, and not as optional.
 	Required bool
+	// Fallback is set if it is shipped only for the hosts that need it.
+	Fallback bool
 	// FoundIn is where an installed tree is to go on finding a declared library.
 	FoundIn []string
 }

@@ -36,6 +36,8 @@ type Bundle struct {
 	Changes []Change
 	// Recipes lists those that added or changed anything.
 	Recipes []Recipe
+	// Launches says how the programs that have a stub start.
+	Launches []manifest.Launch
 	// Record is nil, and Tree empty, if a library was not found.
 	Record *manifest.Record
 	Report *verify.Report
@@ -56,6 +58,8 @@ type Draft struct {
 	// RecipeUses are the recipes that apply, and AppliedRecipes their entries in the record.
 	RecipeUses     []*RecipeUse
 	AppliedRecipes []manifest.AppliedRecipe
+	// Variables lists those that passes want programs to start with.
+	Variables []Variable
 	// TiedToPrefix is set once a file has been given absolute paths.
 	TiedToPrefix bool
 	// Findings are added to the report.

@@ -2,6 +2,7 @@ package vfs
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"io/fs"
@@ -38,7 +39,7 @@ func Span(r io.ReaderAt, offset, size int64) *Content {
 
 // Edited returns a Content of the given size that shows c through edit.
 func (c *Content) Edited(size int64, edit func(io.ReaderAt) io.ReaderAt) *Content {
-	return &Content{Size: size, original: c, Open: func() (File, error) {
+	return &Content{Size: size, original: cmp.Or(c.original, c), Open: func() (File, error) {
 		file, err := c.Open()
 		if err != nil {
 			return nil, err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	cdx "github.com/CycloneDX/cyclonedx-go"
@@ -83,6 +84,12 @@ func vendored(library manifest.Library, sha256 string) cdx.Component {
 	}
 	for _, file := range from.LicenseFiles {
 		list = append(list, property("license-file", file))
+	}
+	if library.Fallback {
+		list = append(list, property("used", library.Reason))
+	}
+	if len(from.Changes) > 0 {
+		component.Pedigree = &cdx.Pedigree{Notes: "Changed when it was packed: " + strings.Join(from.Changes, "; ") + "."}
 	}
 	component.Properties = properties(list...)
 	if sha256 != "" {

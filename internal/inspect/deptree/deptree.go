@@ -24,6 +24,8 @@ type Node struct {
 	// Searched lists the places tried for a missing library.
 	Searched []string `json:"searched,omitempty"`
 	Optional bool     `json:"optional,omitempty"`
+	// Variables lists what a program's stub sets, as NAME=VALUE.
+	Variables []string `json:"variables,omitempty"`
 	// Needs is listed where a library is first loaded, and only there.
 	Needs []*Node `json:"needs,omitempty"`
 }
@@ -93,7 +95,10 @@ func treeOf(mount *subject.Mount, p *load.Process, label string) *Node {
 	root := &Node{Name: label, Path: label, Needs: b.needsOf(p.Main())}
 	if p.MachO != nil {
 		root.Via = string(p.MachO.Arch)
-	} else if loader := p.ELF.Interpreter; loader.Provider == nil {
+		return root
+	}
+	root.Via, root.Variables = describeLaunch(p.ELF), variablesOf(p.ELF)
+	if loader := p.ELF.Interpreter; loader.Provider == nil {
 		root.Needs = slices.Insert(root.Needs, 0, &Node{Name: loader.Name, Searched: []string{"the interpreter, by its path"}})
 	}
 	return root

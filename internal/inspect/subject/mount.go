@@ -82,6 +82,7 @@ func (inv *Inventory) Mounts(ctx context.Context, t *target.Target, options Moun
 		m.Binaries = slices.DeleteFunc(slices.Clone(inv.Members), func(member *Member) bool {
 			return member.Arch != m.Arch || member.Outside && !m.InPlace
 		})
+		m.useLaunches()
 	}
 	return mounts, nil
 }

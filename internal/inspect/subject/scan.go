@@ -47,6 +47,10 @@ type Member struct {
 	Privileged bool
 	// Outside marks a link to a file that is not part of the subject.
 	Outside bool
+	// Portable is set in a tree that carries its glibc. Fallback marks the files
+	// there that are used only where the host's do not serve.
+	Portable *Portable
+	Fallback bool
 }
 
 // IsProgram reports whether the member is one, static or not.
@@ -88,6 +92,7 @@ func (s *Subject) Scan(ctx context.Context, store *ldso.Store) (*Inventory, erro
 			inv.Members = append(inv.Members, result.member)
 		}
 	}
+	inv.findPortable()
 	return inv, err
 }
 

@@ -42,13 +42,15 @@ func (p *Process) WithoutPrivilege() *Process {
 
 // libraryPath is LD_LIBRARY_PATH as this loader splits it.
 func (p *Process) libraryPath() []string {
+	users := p.System.LibraryPath
 	if p.ignoresLibraryPath {
-		return nil
+		users = nil
 	}
+	dirs := p.environment("LD_LIBRARY_PATH", users, SplitLibraryPath)
 	if p.Libc == Musl {
-		return p.System.LibraryPath
+		return dirs
 	}
-	return SplitLibraryPath(strings.ReplaceAll(strings.Join(p.System.LibraryPath, ":"), ";", ":"))
+	return SplitLibraryPath(strings.ReplaceAll(strings.Join(dirs, ":"), ";", ":"))
 }
 
 // ConfiguredDirs lists the directories that ldconfig indexes. The loader itself

@@ -20,6 +20,8 @@ type Process struct {
 	Scope []*Loaded
 	// Interpreter is the loader itself; its Provider is nil if it is unusable.
 	Interpreter Need
+	// Launch is set if a stub starts the program.
+	Launch *Launch
 	// Secure is set for a setuid or setgid program, or one with capabilities.
 	Secure bool
 
@@ -119,6 +121,7 @@ func (s *System) load(name string, object *Object, secure bool, libc Libc) *Proc
 	main := s.newLoaded(object, name)
 	main.origin = path.Dir(name)
 	p := &Process{System: s, Secure: secure, byName: map[string]*Loaded{}, byObject: map[*Object]*Loaded{}, inScope: map[*Loaded]bool{}}
+	p.Launch = s.launch(main)
 	p.start(main, libc)
 	p.register(main)
 	p.enter(main)
@@ -128,7 +131,7 @@ func (s *System) load(name string, object *Object, secure bool, libc Libc) *Proc
 	}
 	preload := p.preload
 	if !secure {
-		preload = slices.Concat(s.Preload, preload)
+		preload = slices.Concat(p.environment("LD_PRELOAD", s.Preload, SplitPreload), preload)
 	}
 	for _, name := range preload {
 		p.require(main, name, true)
@@ -195,7 +198,9 @@ func (p *Process) start(main *Loaded, libc Libc) {
 	s := p.System
 	key := setupKey{libc: libc, arch: arch.Of(&main.Header)}
 	name := key.arch.Interpreter
-	if main.Kind == elffile.Program && main.Interp != "" {
+	if p.UsesOwnGlibc() {
+		name = p.Launch.LoaderPath()
+	} else if main.Kind == elffile.Program && main.Interp != "" {
 		name = main.Interp
 	} else if libc == Musl {
 		name = key.arch.MuslInterpreter()

@@ -19,6 +19,7 @@ const (
 	ViaPath        Via = "its path"
 	ViaRPath       Via = "RPATH"
 	ViaLibraryPath Via = "LD_LIBRARY_PATH"
+	ViaStub        Via = "stub"
 	ViaRunPath     Via = "RUNPATH"
 	ViaCache       Via = "ld.so.cache"
 	ViaDefault     Via = "default directory"
@@ -100,7 +101,7 @@ func (p *Process) searchGlibc(s *Search, by *Loaded, name string) {
 			})
 		}
 	}
-	p.searchList(s, name, ViaLibraryPath, p.Main(), p.libraryPath())
+	p.searchLibraryPath(s, name)
 	p.searchList(s, name, ViaRunPath, by, by.RunPath)
 	if !s.done() {
 		p.searchSystem(s, name, by.HasFlag1(elf.DF_1_NODEFLIB))
@@ -229,7 +230,7 @@ func (s *Search) Describe(by *Loaded, label func(*Loaded) string) []string {
 // Describe names one place of a search that by made.
 func (step Step) Describe(by *Loaded, label func(*Loaded) string) string {
 	text := string(step.Via)
-	if step.Owner != nil && step.Via != ViaLibraryPath && step.Owner != by {
+	if step.Owner != nil && step.Via != ViaLibraryPath && step.Via != ViaStub && step.Owner != by {
 		text += " of " + label(step.Owner)
 	}
 	switch {

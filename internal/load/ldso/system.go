@@ -37,6 +37,12 @@ type System struct {
 	// package, after whose installation ldconfig runs.
 	Installed func(real string) bool
 
+	// LaunchOf, if set, says how the program was started that would load a library
+	// which is loaded on its own. It returns the zero value if that has no stub.
+	LaunchOf func(library *Loaded) Launch
+	// StubsIgnoreHost makes each stub choose all that its bundle carries.
+	StubsIgnoreHost bool
+
 	// Redirect, if set, may replace the outcome of each search. It returns the
 	// path to load instead, or "". by is nil for the interpreter.
 	Redirect func(by *Loaded, name string, found *Search) string

@@ -73,6 +73,10 @@ func (p *Process) expandEntry(via Via, owner *Loaded, entry string, list []strin
 		step.Dir = p.System.Sysroot + entry
 		return step
 	}
+	if via == ViaStub {
+		step.Dir = path.Join(p.Launch.RootDir, entry)
+		return step
+	}
 	dir, origins := entry, 0
 	if p.Libc == Glibc || via != ViaLibraryPath {
 		dir, origins = p.expand(owner, entry)

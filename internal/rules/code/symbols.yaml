@@ -4,7 +4,8 @@ entries:
   - code: library-too-old
     text: |-
       A library lacks a symbol version that is needed. All of glibc is one finding, which names the files
-      and symbols that set the floor. glibc cannot be shipped: build on an older system or sysroot.
+      and symbols that set the floor. Pack with `--portable`, which ships glibc, or build on
+      an older system or sysroot.
   - code: unversioned-library
     text: |-
       A library has no symbol versions, unlike the copy that its users were linked with. The loader warns

@@ -97,6 +97,7 @@ func (p *Printer) Summary(tree *relocate.Tree) {
 			vendoredSize += sizes[file.Path]
 		}
 	}
+	vendoredSize += glibcDataSize(record, sizes)
 	rows := [][]string{{"own", text.Size(total - vendoredSize)}}
 	if len(vendored) > 0 {
 		rows = append(rows, []string{"vendored", text.Size(vendoredSize), text.Some(vendored, 4)})
@@ -112,7 +113,7 @@ func (p *Printer) Summary(tree *relocate.Tree) {
 	if len(record.Plugins) > 0 {
 		rows = append(rows, []string{"plugins", "", text.Some(pluginNames(record), 4)})
 	}
-	p.Table("  ", slices.Concat(rows, namedPluginRows(tree.Libraries), recipeRows(tree.Recipes)))
+	p.Table("  ", slices.Concat(rows, namedPluginRows(tree.Libraries), recipeRows(tree.Recipes), launchRows(record)))
 	p.suggestExternal(largest, total)
 	if len(tree.Report.Targets) == 0 || p.Verbosity == Verbose {
 		p.Floor(tree.Report)

@@ -15,6 +15,9 @@ func (p *Printer) Tree(roots []*deptree.Node) {
 		} else {
 			p.Line("%s", root.Name)
 		}
+		for _, variable := range root.Variables {
+			p.Line("  sets %s", variable)
+		}
 		p.branches(root.Needs, "")
 	}
 }

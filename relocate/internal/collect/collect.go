@@ -83,7 +83,7 @@ func (c *collector) collect(ctx context.Context) error {
 	if len(found) == 0 {
 		return fmt.Errorf("%s: no program or shared library found", cmp.Or(strings.Join(paths, ", "), "contents"))
 	}
-	return c.chooseSystem(found)
+	return c.chooseSystem(c.inheritPortable(found))
 }
 
 // expand returns the files that patterns match. Each has to match some.

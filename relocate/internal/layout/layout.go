@@ -171,6 +171,9 @@ func expectedBy(opener, plugin *plan.Binary) string {
 
 // dirFor returns the directory that a binary moves to, or "" if it stays.
 func (p *placer) dirFor(b *plan.Binary) (string, error) {
+	if b.Fallback {
+		return p.request.FallbackDir(cmp.Or(b.Soname(), path.Base(b.Source))), nil
+	}
 	if b.Dir != "" {
 		return b.Dir, nil
 	}

@@ -51,6 +51,7 @@ func decision(lib *plan.Library, use *usage, from origins) plan.Decision {
 	}
 	if b := lib.Provider; b != nil {
 		d.Path, d.Origin, d.Public = b.Path, from.vendored[b], b.IsPublic()
+		d.Fallback = b.Fallback
 		if b.Plugin != nil {
 			d.Reason = "a plugin: " + b.Plugin.Reason
 			d.Recipe, d.NamedPlugin = b.Recipe, b.Plugin.Named

@@ -54,6 +54,9 @@ func (h *hashing) fillIn(ctx context.Context, record *manifest.Record, tree *pla
 		return err
 	}
 	for b, origin := range from.vendored {
+		if origin.SHA256 != "" {
+			continue // from the record of an earlier bundle
+		}
 		if origin.SHA256, err = h.digest(ctx, h.originals[b]); err != nil {
 			return err
 		}

@@ -41,12 +41,17 @@ func traceOrigins(build *source.Build, bundle *plan.Bundle) (origins, error) {
 	o := origins{packages: database.Owners(paths), vendored: map[*plan.Binary]*manifest.Origin{}}
 	var unknown []string
 	for _, b := range vendored {
+		if earlier, ok := build.Origins[b.Source]; ok {
+			earlier.Changes = lists.AppendNew(earlier.Changes, b.Changes...)
+			o.vendored[b] = &earlier
+			continue
+		}
 		pkg := o.packages[b.Source]
 		from, err := shipLicense(bundle, pkg, database.License(pkg, b.Source), path.Base(b.Path))
 		if err != nil {
 			return o, err
 		}
-		o.vendored[b] = from
+		from.Changes, o.vendored[b] = b.Changes, from
 		if len(from.LicenseFiles) == 0 {
 			unknown = append(unknown, b.Path)
 		}

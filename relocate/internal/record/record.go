@@ -62,6 +62,7 @@ func describe(bundle *plan.Bundle) *manifest.Record {
 	record := &manifest.Record{
 		Schema: manifest.Schema, Name: r.Name, Version: r.Version, OS: bundle.OS, Arch: bundle.Arch,
 		Libraries: []manifest.Library{}, ExternalPath: r.ExternalPath, AllowUndefined: r.AllowUndefined, Accept: r.Accept,
+		Launches: bundle.Launches,
 	}
 	if bundle.TiedToPrefix {
 		record.Prefix = r.Prefix

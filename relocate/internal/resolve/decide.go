@@ -95,6 +95,7 @@ func (d *decider) decide(soname string, from provenance) (*plan.Library, error) 
 	asked, err := d.bestPattern(name, from.own)
 	lib := &plan.Library{Name: soname}
 	lib.Class, lib.Reason = classify(d.bundle.Request, rules.For(name), from, asked)
+	lib.Fallback = lib.Class == manifest.Vendored && asked == nil && isFallback(d.bundle.Request, rules.For(name), from)
 	if asked != nil && asked.external != nil {
 		lib.External = d.withConstraint(*asked.external, name, from.own)
 		lib.Required = asked.isExact() && !asked.external.Optional
@@ -133,6 +134,8 @@ func classify(request *plan.Request, rule *rules.Rule, from provenance, asked *p
 		return manifest.Own, "among the inputs or in their build tree"
 	case asked != nil:
 		return manifest.Vendored, "asked for by " + asked.String()
+	case isFallback(request, rule, from):
+		return manifest.Vendored, fallbackReasons[rule.Kind]
 	case rule.Kind != rules.Ordinary && request.SelfContained:
 		return manifest.Vendored, "asked for by --self-contained"
 	case rule.Kind == rules.Runtime && (from.inDefaultDir || from.path == ""):
@@ -141,7 +144,7 @@ func classify(request *plan.Request, rule *rules.Rule, from provenance, asked *p
 		return manifest.Vendored, "the build uses its own copy, not the system's"
 	case rule.Kind == rules.HostCoupled:
 		return manifest.Declared, rule.Reason
-	case request.Installing && from.bySystem && !request.SelfContained:
+	case request.Installing && from.bySystem && !request.SelfContained && !request.Portable:
 		return manifest.Declared, "it is in this host's own search path"
 	}
 	return manifest.Vendored, cmp.Or(rule.Shipped, "a target cannot be expected to have it")
@@ -167,8 +170,10 @@ func (d *decider) bestPattern(name string, own bool) (best *pattern, err error) 
 			err = fmt.Errorf("%s matches %s and %s equally well; name it exactly in one of them", name, best, p)
 		}
 	}
+	request := d.bundle.Request
+	shipsAnyway := request.SelfContained || request.Portable && rules.For(name).Kind == rules.HostCoupled
 	for _, p := range d.inherited {
-		if best == nil && p.glob == name && !own && !d.bundle.Request.SelfContained {
+		if best == nil && p.glob == name && !own && !shipsAnyway {
 			best = p
 		}
 	}

@@ -118,6 +118,9 @@ func (r *resolver) libraryFor(name string, from provenance, p *load.Process, n *
 	if lib.Class.IsShipped() {
 		lib.Provider, err = r.shipFile(lib.Source, lib.Class)
 	}
+	if lib.Fallback && err == nil {
+		lib.Provider.Fallback = true
+	}
 	return lib, err
 }
 

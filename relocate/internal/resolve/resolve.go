@@ -73,6 +73,7 @@ func Libraries(ctx context.Context, build *source.Build, bundle *plan.Bundle) er
 		r.loadRest,
 		r.applyRecipes,
 		r.loadRest, // other slices of those plugins
+		r.addUnwinder,
 		r.noteUnresolved,
 	} {
 		if err := step(ctx); err != nil {
@@ -112,6 +113,7 @@ func newResolver(build *source.Build, bundle *plan.Bundle) (*resolver, error) {
 	r.linux = &ldso.System{
 		Root: build.Root, Store: &build.ELF, Sysroot: build.Sysroot,
 		LibraryPath: f.libraryPath, AddedPaths: build.AddedPaths, Redirect: f.redirectELF,
+		LaunchOf: r.earlierLaunch, StubsIgnoreHost: true,
 	}
 	r.loader = load.Linux{System: r.linux}
 	if bundle.OS == "darwin" {

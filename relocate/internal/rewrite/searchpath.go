@@ -35,7 +35,7 @@ func newRouter(build *source.Build, bundle *plan.Bundle) *router {
 	}
 	byPath := map[string]*plan.Binary{}
 	for _, b := range bundle.Binaries {
-		if !b.IsProgram() {
+		if !b.IsProgram() && !b.Fallback {
 			byPath[b.Path] = b
 			r.moves[path.Dir(b.Source)] = lists.AppendNew(r.moves[path.Dir(b.Source)], path.Dir(b.Path))
 		}

@@ -51,6 +51,10 @@ type Build struct {
 	// plugins' paths are absolute.
 	Declared []manifest.External
 	Plugins  []manifest.Plugin
+	// Launches holds what the portable bundles among the inputs carry.
+	// Origins says, by path, where their records say that it came from.
+	Launches []ldso.Launch
+	Origins  map[string]manifest.Origin
 	// Recipes and Packages come from those records too.
 	Recipes  []manifest.AppliedRecipe
 	Packages []manifest.Package
