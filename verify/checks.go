@@ -19,7 +19,7 @@ const (
 	elfOnly scope = 1 << iota
 	machoOnly
 	oursOnly   // objects of the subject, not of the target
-	onMachine  // not on the bare target, which has no processor or kernel
+	onMachine  // not on the bare target, which is no real system
 	perProcess // once, on the main object
 
 	everyObject scope = 0
@@ -29,7 +29,9 @@ const (
 // object before the next begins.
 var checks = []check{
 	{checkOpened, perProcess},
-	{checkDlopenRules, elfOnly},
+	{checkLibc, elfOnly | perProcess},
+	{checkOpenable, elfOnly},
+	{checkStaticTLS, elfOnly | perProcess},
 	{checkNeeds, everyObject},
 	{checkOneGlibc, elfOnly},
 	{eachProvider(checkStub), elfOnly},
@@ -37,10 +39,12 @@ var checks = []check{
 	{eachProvider(checkCompatibilityVersion), machoOnly},
 	{eachProvider(checkRoute), oursOnly},
 	{checkSymbols, everyObject},
+	{checkRelocations, elfOnly},
 	{checkPackedRelocations, elfOnly},
 	{checkISALevel, elfOnly | onMachine},
-	{checkPageSize, elfOnly | onMachine},
+	{checkPageSize, elfOnly},
 	{checkExecutableStack, elfOnly | onMachine},
+	{checkUnwinder, elfOnly | oursOnly | onMachine},
 	{checkDefects, machoOnly},
 	{checkSearchPath, oursOnly},
 	{checkDlopenCalls, oursOnly},
@@ -58,13 +62,23 @@ var fileChecks = []func(*deployment) []*problem{
 	checkCompression,
 }
 
+// A role says how what is inspected comes to be loaded.
+type role uint8
+
+const (
+	linked   role = iota // a program, or a library that is meant to be linked to
+	opened               // by dlopen, and its host is at hand
+	hostless             // by dlopen, in a program that is not at hand
+)
+
 // An inspection collects the problems of one process.
 type inspection struct {
 	*deployment
 	*load.Process
-	// plugin is set if what is inspected is loaded by dlopen.
-	plugin   bool
-	problems []*problem
+	role role
+	// knownPlugin is set if the options or a record call it a plugin.
+	knownPlugin bool
+	problems    []*problem
 
 	// absences holds the needs that nothing met, and incomplete is set if any of
 	// those is not excused.
@@ -72,13 +86,21 @@ type inspection struct {
 	incomplete bool
 	// unbound lists the imports that a host might define.
 	unbound []load.Import
+	// staticTLS lists the objects that take from the room for static TLS.
+	staticTLS []*load.Object
 	// unreadable is the error of a library that could not be read.
 	unreadable error
 }
 
 // inspect checks what a process loaded last: everything, or what a dlopen added.
-func (d *deployment) inspect(p *load.Process, plugin bool) *inspection {
-	in := &inspection{deployment: d, Process: p, plugin: plugin, absences: map[*load.Object]*absences{}}
+func (d *deployment) inspect(p *load.Process, as role, knownPlugin bool) *inspection {
+	in := d.runChecks(p, as, knownPlugin)
+	in.followDlopenNotes(map[string]bool{})
+	return in
+}
+
+func (d *deployment) runChecks(p *load.Process, as role, knownPlugin bool) *inspection {
+	in := &inspection{deployment: d, Process: p, role: as, knownPlugin: knownPlugin, absences: map[*load.Object]*absences{}}
 	if p.ELF != nil && !checkInterpreter(in) {
 		return in
 	}
@@ -112,6 +134,9 @@ func eachProvider(check func(*inspection, *load.Object, *load.Need)) func(*inspe
 		}
 	}
 }
+
+// isOpened reports whether dlopen loads what is inspected.
+func (in *inspection) isOpened() bool { return in.role != linked || in.Base > 0 }
 
 // report notes a problem of an object.
 func (in *inspection) report(o *load.Object, p problem) *problem {

@@ -41,6 +41,9 @@ func checkISALevel(in *inspection, o *load.Object) {
 
 func (d *deployment) judgeISALevel(object *ldso.Object) (_ problem, tooHigh bool) {
 	has := max(d.View.Machine.ISALevel, 1)
+	if object.ISALevel > has && !d.View.RealMachine {
+		has = max(has, d.libcISALevel())
+	}
 	if object.ISALevel <= has {
 		return problem{}, false
 	}
@@ -51,6 +54,20 @@ func (d *deployment) judgeISALevel(object *ldso.Object) (_ problem, tooHigh bool
 		p.severity, p.message = Error, fmt.Sprintf("a processor of level %s is needed, and %s has x86-64-v%d", level, d.where(), has)
 	}
 	return p, true
+}
+
+// readLibcISALevel returns the level that the target's own glibc needs. A system
+// that has that glibc has such a processor.
+func (d *deployment) readLibcISALevel() (level int) {
+	images, err := d.Loader.Images(d.Arch.Interpreter)
+	if err != nil {
+		return 0
+	}
+	p, _ := d.Loader.Load(d.Arch.Interpreter, images[0], false)
+	for _, o := range p.Objects {
+		level = max(level, o.ELF.ISALevel)
+	}
+	return level
 }
 
 func checkPageSize(in *inspection, o *load.Object) {
@@ -75,7 +92,7 @@ func checkExecutableStack(in *inspection, o *load.Object) {
 	}
 	p := problem{code: code.ExecutableStack, cause: o.Real, severity: Warning, fix: "link it with -Wl,-z,noexecstack",
 		message: fmt.Sprintf("%s wants an executable stack, so glibc %s on %s refuses to dlopen it", in.label(o), in.ELF.Version, in.where())}
-	if in.plugin || in.Main().Image.Soname() == "" {
+	if in.isOpened() || in.Main().Image.Soname() == "" {
 		p.severity = Error
 	}
 	in.report(o, p)
@@ -95,7 +112,7 @@ func checkPackedRelocations(in *inspection, o *load.Object) {
 	case marked: // the check of versions decides
 	case loader.Libc == ldso.Musl && !loader.AtLeast("1.2.4"), loader.Libc == ldso.Glibc && !loader.AtLeast("2.36"):
 		in.report(o, problem{code: code.PackedRelocations, severity: Error,
-			message: fmt.Sprintf("%s %s on %s ignores packed relocations (DT_RELR), so the program crashes", loader.Libc, loader.Version, in.where()),
+			message: in.loaderName() + " ignores packed relocations (DT_RELR), so the program crashes",
 			fix:     "link without -z pack-relative-relocs and --pack-dyn-relocs"})
 	case loader.Libc == ldso.Glibc && usesLibc && len(file.Versions.Needs) > 0:
 		in.report(o, problem{code: code.PackedRelocations, cause: marker, severity: Error,

@@ -27,11 +27,12 @@ type deployment struct {
 
 	// namesInTree maps the base names of the subject's libraries, and of links to
 	// them, to their names in the subject.
-	namesInTree func() map[string]string
-	packages    func() *origin.Database
-	advisors    parallel.Memo[*ldso.Setup, *diagnose.Advisor]
-	versions    parallel.Memo[string, libraryVersion]
-	stubs       parallel.Memo[*ldso.Object, bool]
+	namesInTree  func() map[string]string
+	packages     func() *origin.Database
+	libcISALevel func() int
+	advisors     parallel.Memo[*ldso.Setup, *diagnose.Advisor]
+	versions     parallel.Memo[string, libraryVersion]
+	stubs        parallel.Memo[*ldso.Object, bool]
 }
 
 // deploy places a subject on a target. It returns nothing if the subject has no
@@ -49,6 +50,7 @@ func (r *run) deploy(ctx context.Context, inventory *subject.Inventory, t *targe
 		d := &deployment{run: r, Mount: mount, root: mount.System.Root}
 		d.namesInTree = sync.OnceValue(d.indexNames)
 		d.packages = sync.OnceValue(func() *origin.Database { return origin.Open(d.root, "") })
+		d.libcISALevel = sync.OnceValue(d.readLibcISALevel)
 		d.useStandIns()
 		deployments = append(deployments, d)
 	}
@@ -98,6 +100,12 @@ func (d *deployment) recorded(real string) (*subject.Bundle, *manifest.File) {
 		return d.Recorded(name)
 	}
 	return nil, nil
+}
+
+// isPacked reports whether an object is part of a bundle already.
+func (d *deployment) isPacked(o *load.Object) bool {
+	bundle, _ := d.recorded(o.Real)
+	return bundle != nil
 }
 
 // recordedLibrary returns what the record of the file user says of a soname.

@@ -22,51 +22,63 @@ func checkOpened(in *inspection, _ *load.Object) {
 	}
 }
 
-// checkDlopenRules applies the rules that hold for what dlopen loads.
-func checkDlopenRules(in *inspection, o *load.Object) {
-	// glibc keeps this much spare static TLS for all plugins together.
-	const spareTLS = 1664
-	p := problem{code: code.BadPlugin, cause: o.Real, severity: Error}
-	tls := o.ELF.Prog(elf.PT_TLS)
-	switch staticTLS := tls != nil && o.ELF.HasFlag(elf.DF_STATIC_TLS); {
-	case !in.plugin:
-		return
-	case in.ELF.Libc == ldso.Glibc && o.ELF.HasFlag1(elf.DF_1_NOOPEN):
-		p.message, p.fix = in.label(o)+" is marked as not to be opened by dlopen", "link it without -z nodlopen"
-	case staticTLS && in.ELF.Libc == ldso.Musl && o.ELF != in.ELF.Interpreter.Provider:
-		p.message, p.fix = in.label(o)+" has initial-exec TLS, which musl cannot dlopen", "compile it without -ftls-model=initial-exec"
-	case staticTLS && tls.Memsz > spareTLS && in.ELF.Libc == ldso.Glibc && in.isOurs(o):
-		p.severity = Warning
-		p.message = fmt.Sprintf("%s has %d bytes of initial-exec TLS, for which dlopen may find no room", in.label(o), tls.Memsz)
-		p.fix = "compile it without -ftls-model=initial-exec, or link the program with it"
-	default:
-		return
+// checkOpenable finds a library that asks not to be loaded by dlopen.
+func checkOpenable(in *inspection, o *load.Object) {
+	if in.isOpened() && in.ELF.Libc == ldso.Glibc && o.ELF.HasFlag1(elf.DF_1_NOOPEN) {
+		in.report(o, problem{code: code.BadPlugin, cause: o.Real, severity: Error,
+			message: in.label(o) + " is marked as not to be opened by dlopen", fix: "link it without -z nodlopen"})
 	}
-	in.report(o, p)
 }
 
-// checkDlopenCalls follows what an object says that it opens, and notes one that
-// says nothing.
+// checkDlopenCalls notes an object that calls dlopen, and does not say on what.
 func checkDlopenCalls(in *inspection, o *load.Object) {
-	var notes []ldso.DlopenNote
-	if o.ELF != nil {
-		notes = o.ELF.DlopenNotes()
-	}
-	for _, note := range notes {
-		if slices.ContainsFunc(note.Sonames, func(name string) bool { return in.Find(o, name) != "" }) {
-			continue
-		}
-		_, need := in.OpenByName(o, note.Sonames[0])
-		if note.Priority == ldso.Required {
-			in.report(o, in.judgeAbsence(o, need))
-		} else if !in.Target.IsBare() {
-			in.report(o, problem{code: code.AbsentLibrary, cause: need.Name + " for a feature", severity: Note, library: need.Name,
-				message: fmt.Sprintf("%s is not on %s, so the feature %q is disabled", need.Name, in.where(), note.Feature)})
-		}
-	}
-	if len(notes) == 0 && o.Image.CallsDlopen() && !in.hasKnownPlugins(o) {
+	saysWhat := o.ELF != nil && len(o.ELF.DlopenNotes()) > 0
+	if !saysWhat && o.Image.CallsDlopen() && !in.hasKnownPlugins(o) {
 		in.report(o, problem{code: code.UncheckedDlopen, severity: Note, fix: "name such libraries with --plugin", word: wordUncheckedDlopen})
 	}
+}
+
+// followDlopenNotes opens what our objects say that they open, and checks the
+// libraries that they require like any other. done holds the files that were
+// checked in this way for the process.
+func (in *inspection) followDlopenNotes(done map[string]bool) {
+	for _, o := range in.Added() {
+		if o.ELF == nil || !in.isOurs(o) {
+			continue
+		}
+		for _, note := range o.ELF.DlopenNotes() {
+			p, need := in.openFirst(o, note.Sonames)
+			switch {
+			case note.Priority != ldso.Required:
+				if !need.Found() && !in.Target.IsBare() {
+					in.report(o, problem{code: code.AbsentLibrary, cause: need.Name + " for a feature", severity: Note, library: need.Name,
+						message: fmt.Sprintf("%s is not on %s, so the feature %q is disabled", need.Name, in.where(), note.Feature)})
+				}
+			case !need.Found() || isStandIn(need.Provider.Real):
+				in.checkNeed(o, need)
+			case !done[need.Provider.Real]:
+				done[need.Provider.Real] = true
+				required := in.runChecks(p, in.role, false)
+				required.followDlopenNotes(done)
+				in.problems = append(in.problems, required.problems...)
+			}
+		}
+	}
+}
+
+// openFirst opens the first of some alternatives that is there with all that it
+// needs. If none is, it returns the first that is there at all, or else the first.
+func (in *inspection) openFirst(by *load.Object, sonames []string) (best *load.Process, bestNeed *load.Need) {
+	for _, name := range sonames {
+		p, need := in.OpenByName(by, name)
+		if need.Found() && !slices.ContainsFunc(p.Added(), (*load.Object).LacksLibrary) {
+			return p, need
+		}
+		if best == nil || need.Found() && !bestNeed.Found() {
+			best, bestNeed = p, need
+		}
+	}
+	return best, bestNeed
 }
 
 func wordUncheckedDlopen(f *Finding, _ []*problem) {

@@ -19,16 +19,17 @@ func (d *deployment) examine(ctx context.Context) (problems []*problem, _ error)
 	for _, check := range fileChecks {
 		problems = append(problems, check(d)...)
 	}
+	var all []*inspection
 	inspectEach := func(binaries []*subject.Loadable, inspect func(*subject.Loadable) (*inspection, error)) (processes []*load.Process, _ error) {
 		inspections, err := parallel.Map(ctx, binaries, inspect)
 		for _, in := range inspections {
 			queue.MarkLoaded(in.Process)
-			processes, problems = append(processes, in.Process), append(problems, in.problems...)
+			processes, all = append(processes, in.Process), append(all, in)
 			err = cmp.Or(err, in.unreadable)
 		}
 		return processes, err
 	}
-	programs, err := inspectEach(queue.Programs, func(program *subject.Loadable) (*inspection, error) { return d.inspectAlone(program, false) })
+	programs, err := inspectEach(queue.Programs, func(program *subject.Loadable) (*inspection, error) { return d.inspectAlone(program, linked, false) })
 	if err != nil {
 		return nil, err
 	}
@@ -43,13 +44,17 @@ func (d *deployment) examine(ctx context.Context) (problems []*problem, _ error)
 			return d.inspectLibrary(library, plugins[library], programs)
 		})
 	}
+	checkStaticTLSTotal(all)
+	for _, in := range all {
+		problems = append(problems, in.problems...)
+	}
 	return problems, err
 }
 
-func (d *deployment) inspectAlone(binary *subject.Loadable, plugin bool) (*inspection, error) {
+func (d *deployment) inspectAlone(binary *subject.Loadable, as role, knownPlugin bool) (*inspection, error) {
 	p, err := d.Load(binary)
 	if err != nil {
 		return nil, err
 	}
-	return d.inspect(p, plugin), nil
+	return d.inspect(p, as, knownPlugin), nil
 }

@@ -63,23 +63,47 @@ func checkInterpreter(in *inspection) bool {
 // checkNeeds reports the libraries that no file of the target supplies.
 func checkNeeds(in *inspection, o *load.Object) {
 	for i := range o.Needs {
-		switch need := &o.Needs[i]; {
-		case need.InSharedCache && need.MachO.Library.Assumed:
-			in.report(o, problem{code: code.AssumedLibrary, severity: Note, library: need.Name, word: wordAssumed})
-		case need.Provider != nil && isStandIn(need.Provider.Real) && !in.Target.IsBare():
-			in.report(o, problem{code: code.Prerequisite, cause: need.Name, severity: Note, library: need.Name,
-				message: fmt.Sprintf("%s is not known to be on %s%s", need.Name, in.where(), isPrerequisite)})
-		case need.Found(), need.Optional && o.ELF != nil:
-		case need.Optional:
-			in.report(o, problem{code: code.AbsentLibrary, cause: need.Name, severity: Note, library: need.Name,
-				message: diagnose.Absent(in.Process, need, in.where()) + "; it is linked weakly, so it may be absent"})
-		default:
-			in.addAbsence(o, in.report(o, in.judgeAbsence(o, need)))
-		}
+		in.checkNeed(o, &o.Needs[i])
 	}
 }
 
-const isPrerequisite = "; it is declared, so it has to be installed before use"
+func (in *inspection) checkNeed(by *load.Object, need *load.Need) {
+	switch {
+	case need.InSharedCache && need.MachO.Library.Assumed:
+		in.report(by, problem{code: code.AssumedLibrary, severity: Note, library: need.Name, word: wordAssumed})
+	case need.Provider != nil && isStandIn(need.Provider.Real) && !in.Target.IsBare():
+		in.report(by, in.judgePrerequisite(by, need))
+	case need.Found(), need.Optional && by.ELF != nil:
+	case need.Optional:
+		in.report(by, problem{code: code.AbsentLibrary, cause: need.Name, severity: Note, library: need.Name,
+			message: diagnose.Absent(in.Process, need, in.where()) + "; it is linked weakly, so it may be absent"})
+	default:
+		in.addAbsence(by, in.report(by, in.judgeAbsence(by, need)))
+	}
+}
+
+// judgePrerequisite is about a library that a tree which is being packed leaves
+// to a target that does not have it. Where verify would fail the bundle for that,
+// it is a warning.
+func (in *inspection) judgePrerequisite(by *load.Object, need *load.Need) problem {
+	p := problem{code: code.Prerequisite, cause: need.Name, severity: Note, library: need.Name}
+	absent := diagnose.Absent(in.Process, need, in.where())
+	switch basis := in.View.Basis; {
+	case in.Target.IsBare():
+	case basis != target.Files && basis != target.Captured:
+		absent = fmt.Sprintf("%s is not known to be on %s", need.Name, in.where())
+	case !need.Optional && !in.onlyDisablesPlugin(by, need):
+		p.severity, p.fix = Warning, "install it there"+diagnose.OrShip(need.Name)
+	}
+	p.message = absent + "; it is declared, so it has to be installed before use"
+	return p
+}
+
+// onlyDisablesPlugin reports whether a plugin is meant to do without a library
+// by not loading.
+func (in *inspection) onlyDisablesPlugin(by *load.Object, need *load.Need) bool {
+	return in.role != linked && (in.declaration(by, need).optional || rules.For(need.Name).Kind == rules.Driver)
+}
 
 // judgeAbsence decides how grave it is that nothing met a need.
 func (in *inspection) judgeAbsence(by *load.Object, need *load.Need) problem {
@@ -96,13 +120,14 @@ func (in *inspection) judgeAbsence(by *load.Object, need *load.Need) problem {
 			in.unreadable = fmt.Errorf("%s: %w", in.show(file.Path), vfs.Cause(file.Err))
 		}
 	case in.beforeShipping && declared.recorded:
-		p.code = code.Prerequisite
-		p.message += isPrerequisite
+		p = in.judgePrerequisite(by, need)
 	case rule.Kind == rules.Driver && in.AssumeDriver:
 		p.message += "; the driver is assumed"
-	case in.plugin && (declared.optional || rule.Kind == rules.Driver):
+	case in.onlyDisablesPlugin(by, need):
 		p.cause += " for a plugin"
 		p.message += ", so the plugins that need it are disabled"
+	case in.Base == 0 && !in.Main().Image.IsProgram() && rules.CompanionFor(name).Preloaded:
+		p.message = name + " is left to the program that opens " + in.label(in.Main())
 	case in.Target.MacOS != nil && declared.recorded:
 		p.code, p.severity = code.UnknownLibrary, Warning
 		p.message, p.fix = name+" is declared, and not known to be on "+in.where(), "run `bundle verify` there"
@@ -128,7 +153,7 @@ func (in *inspection) mayBeInstalled(by *load.Object, name string) bool {
 
 func (in *inspection) wordMissing(by *load.Object, need *load.Need) func(*Finding, []*problem) {
 	return func(f *Finding, _ []*problem) {
-		missing := in.advisor().Missing(in.Process, by, need, in.label, in.where())
+		missing := in.advisor().Missing(in.Process, by, need, diagnose.Wording{Label: in.label, Where: in.where(), Packed: in.isPacked(by)})
 		f.Code, f.Message, f.Searched, f.Nearby, f.Fix = Code(missing.Code), missing.Message, missing.Searched, missing.Nearby, missing.Fix
 		if need.MachO != nil && in.declaration(by, need).recorded {
 			f.Fix = "install it; or pack again with --external-path, or with --vendor"

@@ -5,15 +5,12 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/bundle/bundle/internal/base/vfs"
 	"github.com/bundle/bundle/internal/inspect/subject"
 	"github.com/bundle/bundle/internal/load"
-	"github.com/bundle/bundle/internal/rules"
-	"github.com/bundle/bundle/internal/rules/code"
 )
 
 // A plugin is a library that is known to be loaded by dlopen.
@@ -130,77 +127,16 @@ func (d *deployment) inspectLibrary(library *subject.Loadable, known *plugin, pr
 	fitting := slices.DeleteFunc(slices.Clone(hosts), func(host load.Host) bool { return !isSliceFor(library, host) })
 	var in *inspection
 	var err error
-	if len(p.hosts) > 0 && len(fitting) > 0 {
-		in, err = d.inspectInBestHost(fitting[:1], files)
-	} else {
-		in, err = d.inspectWithoutKnownHost(library, known != nil, fitting, files)
+	switch {
+	case len(p.hosts) > 0 && len(fitting) > 0:
+		in, err = d.inspectInBestHost(fitting[:1], files, true)
+	case known != nil:
+		in, err = d.inspectPlugin(library, fitting, files)
+	default:
+		in, err = d.inspectUnknown(library, fitting)
 	}
 	if err == nil && known != nil && library.MachO != nil {
 		in.checkSlices(library, hosts)
 	}
 	return in, err
-}
-
-// inspectWithoutKnownHost checks a library on its own. If it is a module that does
-// not stand on its own, it is tried in the programs that could supply what it lacks.
-func (d *deployment) inspectWithoutKnownHost(library *subject.Loadable, isPlugin bool, hosts []load.Host, files []string) (*inspection, error) {
-	alone, err := d.inspectAlone(library, isPlugin || d.isModule(library))
-	if err != nil || alone.failures() == 0 || !alone.plugin && !alone.lacksRPath() {
-		return alone, err
-	}
-	hosted, err := d.inspectInBestHost(slices.DeleteFunc(hosts, func(host load.Host) bool { return !alone.couldGainFrom(host.Process) }), files)
-	if hosted == nil || hosted.failures() >= alone.failures() && !alone.isBoundToProgram() {
-		return alone, err
-	}
-	if host := d.label(hosted.Main()); !isPlugin {
-		hosted.report(nil, problem{code: code.PluginHost, cause: host, severity: Note, file: d.Label(library.Name),
-			message: "modules were checked in the scope of " + host + ", which defines symbols that they use"})
-	}
-	return hosted, nil
-}
-
-// inspectInBestHost returns nil if there is no host.
-func (d *deployment) inspectInBestHost(hosts []load.Host, files []string) (*inspection, error) {
-	inspections := map[*load.Process]*inspection{}
-	best, err := load.ChooseHost(hosts, files, func(p *load.Process) int {
-		inspections[p] = d.inspect(p, true)
-		return inspections[p].failures()
-	})
-	return inspections[best.Process], err
-}
-
-// failures counts what would stop the process, or may on macOS, symbol by symbol.
-func (in *inspection) failures() (count int) {
-	for _, p := range in.problems {
-		if p.severity == Error || p.code == code.UncheckedSymbols && in.MachO != nil {
-			count += max(len(p.symbols), 1)
-		}
-	}
-	return count
-}
-
-// isModule tells what is meant for dlopen from what is meant to be linked, and
-// must therefore stand on its own.
-func (d *deployment) isModule(library *subject.Loadable) bool {
-	soname := library.Image.Soname()
-	bundle, file := d.Recorded(library.Name)
-	if soname == "" || library.MachO != nil || bundle != nil && path.Dir(file.Path) == "lib/"+bundle.Name {
-		return soname == ""
-	}
-	dir := path.Dir(library.Name)
-	isPrivate := d.Files == nil && dir != "." && !rules.IsLibraryDir(dir)
-	return !strings.HasPrefix(soname, "lib") || isPrivate && !strings.Contains(soname, ".so.") || rules.IsPlugin(library.Name)
-}
-
-// couldGainFrom reports whether a program, or a library of the subject that it
-// loads, may supply anything that the inspected module lacks.
-func (in *inspection) couldGainFrom(program *load.Process) bool {
-	if in.lacksRPath() || in.isBoundToProgram() {
-		return true
-	}
-	return slices.ContainsFunc(program.Objects, func(o *load.Object) bool {
-		isMissed := func(p *problem) bool { return p.severity == Error && p.library != "" && p.library == o.Image.Soname() }
-		defines := func(imp load.Import) bool { return program.Defines(o, imp) }
-		return in.isOurs(o) && (slices.ContainsFunc(in.problems, isMissed) || slices.ContainsFunc(in.unbound, defines))
-	})
 }

@@ -29,8 +29,10 @@ type problem struct {
 	in     *inspection
 	object *load.Object
 	file   string
-	// suppliers holds the system's libraries that define undefined symbols.
-	suppliers []*diagnose.Supplier
+	// If wantsSuppliers is set, suppliers is given the system's libraries that
+	// define any of the symbols before the problem is worded.
+	wantsSuppliers bool
+	suppliers      []*diagnose.Supplier
 }
 
 func (p *problem) label() string {

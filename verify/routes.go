@@ -32,7 +32,7 @@ func checkRoute(in *inspection, by *load.Object, need *load.Need) {
 	if rules.For(name).Kind == rules.Libc || need.Route == load.ByStub {
 		return
 	}
-	p := problem{cause: name, severity: in.fragile(), library: name, fix: diagnose.PackFix}
+	p := problem{cause: name, severity: in.fragile(), library: name}
 	own, dir := in.namesInTree()[path.Base(name)], path.Dir(name)
 	if need.Route == load.BySearchPath {
 		dir = need.Entry
@@ -41,6 +41,10 @@ func checkRoute(in *inspection, by *load.Object, need *load.Need) {
 	case own != "" && in.Files == nil && !in.isOurs(provider) && in.root.Real(in.Path(own)) != provider.Real:
 		p.code = code.OutsideTree
 		p.message = fmt.Sprintf("%s is loaded from %s, not from the tree's own %s", name, in.show(provider.Path), in.Label(own))
+		if need.Route == load.ByEnvironment {
+			p.message += ", because of " + need.Via()
+			p.fix = unhideFix(need)
+		}
 	case need.Route == load.AlreadyLoaded:
 		// A plugin may rely on what its host has.
 		if provider == in.Main() || provider.Index < in.Base || in.Find(by, name) != "" {
@@ -63,7 +67,38 @@ func checkRoute(in *inspection, by *load.Object, need *load.Need) {
 	default:
 		return
 	}
+	p.fix = cmp.Or(p.fix, diagnose.PackFix(in.isPacked(by)))
 	in.report(by, p)
+}
+
+// unhideFix is the remedy for a library that the environment puts before the one meant.
+func unhideFix(need *load.Need) string {
+	fix := fmt.Sprintf("take %s out of %s", text.ShellWord(need.Entry), need.Via())
+	if need.ELF != nil {
+		fix += "; or pack the build with --force-rpath, as an RPATH is searched first"
+	}
+	return fix
+}
+
+// adviseHidden reports whether the environment has put another copy in place of
+// the library that by would find by itself, and if so makes that the advice.
+func (in *inspection) adviseHidden(f *Finding, by *load.Object, need *load.Need) bool {
+	if need.Provider == nil || need.Provider.Route != load.ByEnvironment {
+		return false
+	}
+	hidden := in.FindWithoutEnvironment(by, need.Name)
+	if hidden == "" || in.root.Real(hidden) == need.Provider.Real {
+		return false
+	}
+	// The first object to ask for the library is the one that searched for it.
+	for _, first := range need.Provider.Parent.Needs {
+		if first.Provider == need.Provider && first.Route == load.ByEnvironment {
+			f.Library, f.Fix = need.Name, unhideFix(&first)
+			f.Nearby = []string{fmt.Sprintf("%s is loaded through %s, and hides %s", in.show(need.Provider.Path), first.Via(), in.show(hidden))}
+			return true
+		}
+	}
+	return false
 }
 
 // checkSearchPath finds an entry that depends on the working directory.
@@ -81,7 +116,7 @@ func checkSearchPath(in *inspection, o *load.Object) {
 }
 
 func (in *inspection) reportWorkDir(o *load.Object, what string) {
-	in.report(o, problem{code: code.WorkingDirectory, cause: what, severity: in.fragile(), fix: diagnose.PackFix,
+	in.report(o, problem{code: code.WorkingDirectory, cause: what, severity: in.fragile(), fix: diagnose.PackFix(in.isPacked(o)),
 		message: what + " makes the loader look in the working directory, where anyone may have put a library"})
 }
 

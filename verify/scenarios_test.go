@@ -19,16 +19,17 @@ type scenario struct {
 	libc         libc
 	starts       bool
 	differs      bool
+	release      string // a root with the C library for a scenario that has a system of its own
 }
 
 func (s *scenario) needsRoot() bool {
 	return strings.Contains(s.script, "privileged") && os.Geteuid() != 0
 }
 
-func TestScenariosAgreeWithTheLoaders(t *testing.T) {
-	kit := newKit(t, "bwrap", "unshare", "patchelf", "ld.lld", "aarch64-linux-gnu-gcc", "s390x-linux-gnu-gcc")
+// newScenarios returns a workspace to build scenarios in, and each scenario for each libc.
+func newScenarios(t *testing.T) (kit *testkit.Workspace, scenarios []*scenario) {
+	kit = newKit(t, "bwrap", "unshare", "patchelf", "ld.lld", "aarch64-linux-gnu-gcc", "s390x-linux-gnu-gcc")
 	kit.Write("scenarios.sh", string(must(os.ReadFile("testdata/scenarios.sh"))))
-	var scenarios []*scenario
 	for _, file := range must(txtar.ParseFile("testdata/loader.txtar")).Files {
 		words := strings.Fields(file.Name)
 		for i, libc := range libcs {
@@ -38,6 +39,11 @@ func TestScenariosAgreeWithTheLoaders(t *testing.T) {
 			})
 		}
 	}
+	return kit, scenarios
+}
+
+func TestScenariosAgreeWithTheLoaders(t *testing.T) {
+	kit, scenarios := newScenarios(t)
 	failures := must(parallel.Map(t.Context(), scenarios, func(s *scenario) (error, error) { return s.buildAndRun(kit), nil }))
 	for i, s := range scenarios {
 		t.Run(s.name, func(t *testing.T) {
@@ -61,7 +67,7 @@ func TestScenariosAgreeWithTheLoaders(t *testing.T) {
 func (s *scenario) buildAndRun(kit *testkit.Workspace) error {
 	s.dir = kit.Path(s.name)
 	s.program = s.dir + "/bin/app"
-	settings := fmt.Sprintf("KIT=$PWD LIBC=%s LIBC_FILE=%s INTERPRETER=%s", s.libc.name, s.libc.file, s.libc.interpreter)
+	settings := fmt.Sprintf("KIT=$PWD LIBC=%s LIBC_FILE=%s INTERPRETER=%s RELEASE=%s", s.libc.name, s.libc.file, s.libc.interpreter, s.release)
 	if output, ok := kit.Try(fmt.Sprintf("%s; source scenarios.sh; mkdir -p %s; cd %[2]s\n%s", settings, s.name, s.script)); !ok {
 		return fmt.Errorf("building it failed:\n%s", output)
 	}

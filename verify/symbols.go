@@ -2,13 +2,11 @@ package verify
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/bundle/bundle/internal/base/text"
 	"github.com/bundle/bundle/internal/inspect/diagnose"
 	"github.com/bundle/bundle/internal/load"
 	"github.com/bundle/bundle/internal/load/ldso"
@@ -25,29 +23,31 @@ func checkSymbols(in *inspection, o *load.Object) {
 		in.checkCopiedVariables(o, binding.ELF.Outgrown)
 		in.checkUnderlinking(o, binding.ELF.Indirect)
 	}
-	var undefined, inherited []load.Import
+	var undefined, inherited, fromHost []load.Import
 	_, file := in.recorded(o.Real)
 	for _, imp := range binding.Unresolved {
 		switch {
 		case missingVersions[imp.Version], in.blameAbsence(o, imp), in.isAllowed(o, imp):
 		case imp.Lazy && file != nil && slices.Contains(file.Unresolved, imp.Name):
 			inherited = append(inherited, imp)
+		case in.role == hostless && expectedSource(o, imp) == nil:
+			fromHost = append(fromHost, imp)
 		default:
 			undefined = append(undefined, imp)
 		}
 	}
 	if len(undefined) > 0 {
-		cause := in.label(o)
-		if in.lacksHost(o) && in.Files == nil {
-			cause = "modules of " + in.Name
-		}
-		in.report(o, problem{code: code.UndefinedSymbol, cause: cause, severity: Error, symbols: namesOf(undefined), word: in.wordUndefined(o, undefined)})
+		in.report(o, problem{code: code.UndefinedSymbol, cause: in.label(o), severity: Error, symbols: namesOf(undefined), wantsSuppliers: true, word: in.wordUndefined(o, undefined)})
+	}
+	if len(fromHost) > 0 {
+		// However many modules there are, they most likely lack one and the same host.
+		in.report(o, problem{code: code.UncheckedSymbols, cause: "modules of " + in.Name, severity: Warning, symbols: namesOf(fromHost), wantsSuppliers: true, word: in.wordHostless(o, fromHost)})
 	}
 	if len(inherited) > 0 {
 		in.report(o, problem{code: code.UndefinedSymbol, severity: Warning, symbols: namesOf(inherited),
 			message: "vendored files have lazily bound symbols that nothing defines, as at their origin; a call to one ends the program"})
 	}
-	in.unbound = append(in.unbound, undefined...)
+	in.unbound = slices.Concat(in.unbound, undefined, fromHost)
 	in.reportUnchecked(o, binding.Unchecked, "looks up symbols in every library, and no file defines them; the system may",
 		"name an SDK with --target, or the program that loads it with --plugin-host")
 	in.reportUnchecked(o, binding.FromHost, "takes symbols from the program that loads it, and none was checked with it",
@@ -67,12 +67,6 @@ func namesOf(imports []load.Import) (names []string) {
 		names = append(names, imp.Name)
 	}
 	return names
-}
-
-// lacksHost reports whether an object is a module whose program is not known.
-// However many there are, that is the one likely cause of their undefined symbols.
-func (in *inspection) lacksHost(o *load.Object) bool {
-	return in.plugin && o.Parent == nil && !o.Image.IsProgram()
 }
 
 // absences holds the problems about the needs of one object that nothing met.
@@ -124,13 +118,16 @@ func (in *inspection) blameAbsence(o *load.Object, imp load.Import) bool {
 	}
 	if blamed != nil {
 		blamed.symbols = append(blamed.symbols, imp.Name)
-		in.unbound = append(in.unbound, imp)
 	}
 	return blamed != nil
 }
 
-// isAllowed reports whether the options or the object's record vouch for an import.
+// isAllowed reports whether the options or the object's record vouch for an import,
+// or the rules say that a program has to supply it, and there is none.
 func (in *inspection) isAllowed(o *load.Object, imp load.Import) bool {
+	if !in.Main().Image.IsProgram() && rules.MatchAny(rules.CompanionFor(o.Image.Soname()).Takes, imp.Name) {
+		return true
+	}
 	bundle, _ := in.recorded(o.Real)
 	return matchesSymbol(in.AllowUndefined, imp.Name, o.MachO != nil) || bundle != nil && matchesSymbol(bundle.AllowUndefined, imp.Name, o.MachO != nil)
 }
@@ -173,97 +170,4 @@ func (in *inspection) checkUnderlinking(o *load.Object, indirect []ldso.Bound) {
 			message: fmt.Sprintf("%s uses %s without linking to it, and works only while something else loads that", in.label(o), name),
 			fix:     "link it with -l" + strings.TrimPrefix(rules.Stem(name), "lib")})
 	}
-}
-
-func (in *inspection) wordUndefined(o *load.Object, imports []load.Import) func(*Finding, []*problem) {
-	return func(f *Finding, all []*problem) {
-		symbols := text.Count(len(f.Symbols), "symbol")
-		if len(f.Files) > 1 {
-			f.Message = fmt.Sprintf("%d modules need %s that nothing defines, unless the program that loads them does", len(f.Files), symbols)
-			f.Nearby, _ = in.advisor().Cover(all[0].suppliers, f.Symbols)
-			f.Chain, f.Fix = nil, "name that program with --plugin-host, or link them with the libraries that define the symbols"
-			return
-		}
-		effect, isProgram := "it loads, and the program dies at the first call", in.Main().Image.IsProgram()
-		switch atOnce := slices.ContainsFunc(imports, func(imp load.Import) bool { return !imp.Lazy }); {
-		case atOnce && isProgram && !in.plugin:
-			effect = "it will not start"
-		case atOnce:
-			effect = "it will not load"
-		case isProgram:
-			effect = "the program starts, and dies at the first call"
-		}
-		f.Message = fmt.Sprintf("%s needs %s that nothing defines: %s", f.File, symbols, effect)
-		in.adviseUndefined(f, o, imports, all[0].suppliers)
-	}
-}
-
-func (in *inspection) adviseUndefined(f *Finding, o *load.Object, imports []load.Import, suppliers []*diagnose.Supplier) {
-	const mostNearMisses = 3
-	rest := slices.Clone(f.Symbols)
-	for _, imp := range imports[:min(len(imports), mostNearMisses)] {
-		if miss, ok := in.advisor().NearMiss(in.Process, o, imp); ok {
-			f.Nearby, f.Fix = append(f.Nearby, miss.Hint), miss.Fix
-			rest = slices.DeleteFunc(rest, func(name string) bool { return name == imp.Name })
-		}
-	}
-	lines, flags := in.advisor().Cover(suppliers, rest)
-	f.Nearby = append(f.Nearby, lines...)
-	const orHost = "; if it is a plugin, name its program with --plugin-host, or vouch for them with --allow-undefined"
-	switch need := expectedSource(o, imports[0]); {
-	case f.Fix != "":
-	case need != nil && !need.Found():
-		f.Library, f.Nearby = need.Name, []string{need.Name + " is linked weakly and is absent, but these imports are not weak"}
-		f.Fix = "declare them with __attribute__((weak_import))"
-	case need != nil:
-		file := need.Name
-		if need.Provider != nil {
-			file = in.show(need.Provider.Real)
-		}
-		f.Library, f.Nearby = need.Name, slices.Insert(f.Nearby, 0, file+" is loaded, but lacks them")
-		f.Fix = fmt.Sprintf("use a release of %s at least as new as the one that it was built with", need.Name)
-	case len(flags) > 0:
-		f.Fix = fmt.Sprintf("link %s with %s", path.Base(f.File), strings.Join(flags, " "))
-		if in.lacksHost(o) {
-			f.Fix += orHost
-		}
-	case !o.Image.IsProgram() && o.Parent == nil:
-		f.Fix = "link it with the library that defines them" + orHost
-	default:
-		f.Fix = "use the libraries that it was built with, or link it with the one that defines them"
-	}
-}
-
-// expectedSource returns the need that should have supplied an import, or nil.
-func expectedSource(o *load.Object, imp load.Import) *load.Need {
-	for i, need := range o.Needs {
-		if imp.Library == need.Name || need.Found() && rules.MatchAny(rules.For(need.Name).Symbols, imp.Name) {
-			return &o.Needs[i]
-		}
-	}
-	return nil
-}
-
-// findSuppliers reads each system's libraries once, for all undefined symbols.
-func findSuppliers(ctx context.Context, problems []*problem) error {
-	byAdvisor := map[*diagnose.Advisor][]*problem{}
-	for _, p := range problems {
-		if p.code == code.UndefinedSymbol && p.severity == Error && p.in.ELF != nil {
-			byAdvisor[p.in.advisor()] = append(byAdvisor[p.in.advisor()], p)
-		}
-	}
-	for advisor, group := range byAdvisor {
-		var names []string
-		for _, p := range group {
-			names = append(names, p.symbols...)
-		}
-		suppliers, err := advisor.Suppliers(ctx, names)
-		if err != nil {
-			return err
-		}
-		for _, p := range group {
-			p.suppliers = suppliers
-		}
-	}
-	return nil
 }

@@ -64,6 +64,9 @@ func (in *inspection) reportTooOld(o, provider *load.Object, name, node string) 
 		f.describe(setters)
 		f.Library = setters[0].library
 		f.Message, f.Fix = in.wordTooOld(provider, name, newest, affected)
+		if i := slices.IndexFunc(o.Needs, func(need load.Need) bool { return need.Provider == provider }); i >= 0 {
+			in.adviseHidden(f, o, &o.Needs[i])
+		}
 	}
 	in.report(o, p)
 }

@@ -40,6 +40,15 @@ chain() { lib deep/libb.so "$B"; lib lib/liba.so "$A_USES_B" deep/libb.so "$@"; 
 # decoy builds a program that tries first/liba.so, which is still to be made, before lib/liba.so.
 decoy() { plain -rpath "$O/../first:$O/../lib"; mkdir first; }
 
+# relocated HEX builds a program whose library has one relocation, of that type.
+relocated() { plain -rpath "$O/../lib"; lib lib/liba.so "$A void *p = a;"; poke lib/liba.so $(($(offset lib/liba.so .rela.dyn) + 8)) "\\x$1"; }
+# with_lld [LDFLAG...] builds a program that crashes unless its library is relocated.
+with_lld() {
+  compile 'static int v; int *p = &v; int a(void) { return *p; }'
+  ld.lld -shared "$@" "$object" -soname liba.so -o liba.so
+  app 'int a(void); int probe(void) { return a(); }' liba.so -rpath "$O/.."
+}
+
 # rpath PATH prints the flags for DT_RPATH; -rpath alone gives DT_RUNPATH.
 rpath() { echo --disable-new-dtags -rpath "$1"; }
 # versions TEXT prints the flag for a version script.
@@ -55,9 +64,11 @@ setenv() { echo "$1" >>environment; }
 # privileged makes the program run in secure mode.
 privileged() { chgrp 12345 bin/app; chmod g+s bin/app; }
 
-# system makes root/ the system to run on, with nothing but the C library.
+# system makes root/ the system to run on, with nothing but the C library:
+# this host's, or the one in the root $RELEASE.
 system() {
   mkdir -p root/{etc,lib64,lib/x86_64-linux-gnu}
+  if [ -n "${RELEASE:-}" ]; then cp -a "$RELEASE/." root; return; fi
   cp "$INTERPRETER" "root$INTERPRETER"
   [ "$LIBC" = musl ] || cp "$LIBC_FILE" root/lib/x86_64-linux-gnu/libc.so.6
 }

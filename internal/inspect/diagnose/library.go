@@ -4,6 +4,7 @@ package diagnose
 
 import (
 	"cmp"
+	"debug/elf"
 	"fmt"
 	"path"
 	"regexp"
@@ -46,6 +47,8 @@ type clues struct {
 	copy string
 	// unindexed is set if copy lies in a directory that ld.so.conf lists.
 	unindexed bool
+	// noDefaults is set if copy lies where -z nodefaultlib keeps the loader from looking.
+	noDefaults bool
 	// other is another major version that is present.
 	other string
 	// buildDir is set if an entry of the search path names a build directory.
@@ -124,15 +127,21 @@ func (a *Advisor) lookAround(by *load.Object, need *load.Need) (found clues) {
 		}
 		return found
 	}
-	near, usual := a.index(dir, func() []string { return dirsNear(dir) }), a.index("", a.usualDirs)
-	candidates := slices.Concat(near[family(name)], usual[family(name)])
+	var candidates []string
+	for _, step := range need.ELF.Steps {
+		if step.Owner != nil && step.Dir != "" {
+			candidates = append(candidates, a.index("in "+step.Dir, func() []string { return []string{step.Dir} })[family(name)]...)
+		}
+	}
+	near, usual := a.index("near "+dir, func() []string { return dirsNear(dir) }), a.index("usual", a.usualDirs)
+	candidates = slices.Concat(candidates, near[family(name)], usual[family(name)])
 	// Files of the right name first, so that each object is described by that one.
 	slices.SortStableFunc(candidates, func(x, y string) int { return rank(path.Base(x), name) - rank(path.Base(y), name) })
 	seen := map[*ldso.Object]bool{}
 	for _, file := range candidates {
 		if object := a.library(file); object != nil && !seen[object] && len(found.nearby) < mostHints {
 			seen[object] = true
-			a.consider(&found, file, name, object)
+			a.consider(&found, by.ELF, file, name, object)
 		}
 	}
 	for _, step := range need.ELF.Steps {
@@ -169,12 +178,15 @@ func (a *Advisor) library(file string) *ldso.Object {
 
 const notSearched = " is in a directory that the loader does not search"
 
-func (a *Advisor) consider(found *clues, file, name string, object *ldso.Object) {
+func (a *Advisor) consider(found *clues, by *ldso.Loaded, file, name string, object *ldso.Object) {
 	configured := slices.ContainsFunc(a.System.ConfiguredDirs(), func(dir string) bool { return a.System.Root.Real(dir) == path.Dir(file) })
 	var hint string
 	switch exact := path.Base(file) == name; {
 	case rules.IsStub(file):
 		hint = " is a link-time stub, and no substitute"
+	case exact && by.HasFlag1(elf.DF_1_NODEFLIB) && rules.InSystemDir(strings.TrimPrefix(file, a.System.Sysroot)):
+		hint = " is in a default directory, and " + path.Base(by.Path) + " was linked with -z nodefaultlib"
+		found.copy, found.noDefaults = file, true
 	case exact && configured:
 		hint = " is in a directory of ld.so.conf, but not in ld.so.cache"
 		found.copy, found.unindexed = file, true

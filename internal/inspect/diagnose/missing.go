@@ -23,8 +23,21 @@ type MissingLibrary struct {
 	Fix      string
 }
 
-// PackFix is the remedy for a search path that does not survive a move.
-const PackFix = "run `bundle pack` on the build, which gives each file a search path relative to itself"
+// PackFix is the remedy for a search path that does not survive a move. packed
+// is set for a file that is part of a bundle already.
+func PackFix(packed bool) string {
+	if packed {
+		return "unpack or install the bundle again; if it is whole, mend the search path in its build, and pack that"
+	}
+	return "run `bundle pack` on the build, which gives each file a search path relative to itself"
+}
+
+// Wording says how a finding on a target refers to things.
+type Wording struct {
+	Label  func(*load.Object) string
+	Where  string // names the target
+	Packed bool   // the file in need is part of a bundle
+}
 
 // MissingAtBuild words a need of by that nothing on the build host met.
 func MissingAtBuild(system *ldso.System, p *load.Process, by *load.Object, need *load.Need) MissingLibrary {
@@ -44,15 +57,15 @@ func MissingAtBuild(system *ldso.System, p *load.Process, by *load.Object, need 
 	return m
 }
 
-// Missing words a need of by that nothing on a target met. where names the target.
-func (a *Advisor) Missing(p *load.Process, by *load.Object, need *load.Need, label func(*load.Object) string, where string) MissingLibrary {
-	m, found := a.describeSearch(p, by, need, label)
+// Missing words a need of by that nothing on a target met.
+func (a *Advisor) Missing(p *load.Process, by *load.Object, need *load.Need, w Wording) MissingLibrary {
+	m, found := a.describeSearch(p, by, need, w.Label)
 	if need.Unusable != nil {
 		return m
 	}
-	m.Message, m.Fix = Absent(p, need, where), a.fix(found, m.Chain[0], need)
+	m.Message, m.Fix = Absent(p, need, w.Where), a.fix(found, m.Chain[0], need, w.Packed)
 	if found.copy != "" {
-		m.Message = fmt.Sprintf("%s is not found on %s", need.Name, where)
+		m.Message = fmt.Sprintf("%s is not found on %s", need.Name, w.Where)
 	}
 	return m
 }
@@ -91,14 +104,19 @@ func (a *Advisor) describeSearch(p *load.Process, by *load.Object, need *load.Ne
 }
 
 // fix words the remedy for a library that a target lacks.
-func (a *Advisor) fix(found clues, program string, need *load.Need) string {
+func (a *Advisor) fix(found clues, program string, need *load.Need, packed bool) string {
 	switch name, rule := need.Name, rules.For(need.Name); {
 	case need.MachO != nil && dyld.IsSystemPath(name):
 		return "link it weakly, with -weak_library or -weak_framework, and test for it before use; or, if macOS has it, check against an SDK with --target"
 	case need.MachO != nil:
-		return PackFix
+		return PackFix(packed)
+	case found.noDefaults:
+		return "link it without -z nodefaultlib"
 	case found.unindexed:
 		return "run ldconfig as root"
+	case found.copy != "" && packed:
+		dir := text.ShellWord(path.Dir(a.Show(found.copy)))
+		return fmt.Sprintf("add %s to ld.so.conf or LD_LIBRARY_PATH; or pack the build again with --external-path %s", dir, dir)
 	case found.copy != "":
 		dir := text.ShellWord(path.Dir(a.Show(found.copy)))
 		return fmt.Sprintf("bundle pack %s --library-path %s; or, to try it, LD_LIBRARY_PATH=%s", text.ShellWord(program), dir, dir)
@@ -106,7 +124,7 @@ func (a *Advisor) fix(found clues, program string, need *load.Need) string {
 		return "install the driver; on a machine without the hardware, add --assume-driver"
 	case found.other != "":
 		return fmt.Sprintf("install the release that has %s, or rebuild against %s", name, found.other)
-	case found.buildDir:
+	case found.buildDir && !packed:
 		return "run `bundle pack` on the build directory, where the library still exists, and ship the result"
 	case rule.Deb != "" && !rule.Versioned && rule.Kind != rules.Libc:
 		return fmt.Sprintf("install %s (on Debian and Ubuntu: apt install %s)", name, strings.Fields(rule.Deb)[0])

@@ -14,6 +14,7 @@ import (
 	"github.com/bundle/bundle/internal/inspect/archive"
 	"github.com/bundle/bundle/internal/object/arch"
 	"github.com/bundle/bundle/internal/object/elffile"
+	"github.com/bundle/bundle/internal/rules"
 )
 
 // Supplier is a shared or static library that defines some wanted symbols.
@@ -39,7 +40,7 @@ func (a *Advisor) Suppliers(ctx context.Context, names []string) ([]*Supplier, e
 	for _, file := range a.filesIn(append(a.systemDirs(), a.linkerDirs()...)) {
 		base := path.Base(file)
 		entry, err := a.System.Root.Resolve(file)
-		if err != nil || !entry.Info.Mode().IsRegular() || !strings.Contains(base, ".so") && path.Ext(base) != ".a" {
+		if err != nil || !entry.Info.Mode().IsRegular() || !strings.Contains(base, ".so") && path.Ext(base) != ".a" || isGlibcArchive(base) {
 			continue
 		}
 		if byID[entry.ID()] == nil {
@@ -61,6 +62,19 @@ func (a *Advisor) Suppliers(ctx context.Context, names []string) ([]*Supplier, e
 	return slices.DeleteFunc(suppliers, func(s *Supplier) bool { return len(s.Defines) == 0 }), err
 }
 
+// Stem returns the library's name without its version or extension.
+func (s *Supplier) Stem() string { return rules.Stem(strings.TrimSuffix(s.Path, ".a")) }
+
+// isGlibcArchive reports whether a file is a static part of glibc, such as libc.a
+// or libm-2.36.a. Those define glibc's private symbols too, and a dynamic program
+// must not be linked with them.
+func isGlibcArchive(base string) bool {
+	stem, isArchive := strings.CutSuffix(base, ".a")
+	stem = strings.TrimSuffix(dashedVersion.ReplaceAllString(stem, ""), "_nonshared")
+	isPart := func(number string) bool { return rules.For(stem+".so."+number).Kind == rules.Libc }
+	return isArchive && slices.ContainsFunc([]string{"0", "1", "2", "6"}, isPart)
+}
+
 func (a *Advisor) sharedDefines(entry vfs.Entry, keys []elffile.Key) map[string]bool {
 	object, err := a.System.Peek(entry)
 	if err != nil || arch.Of(&object.Header) != a.Setup.Arch {
@@ -70,7 +84,9 @@ func (a *Advisor) sharedDefines(entry vfs.Entry, keys []elffile.Key) map[string]
 	var definitions []elffile.Definition
 	for _, key := range keys {
 		definitions = object.Symbols.Definitions(definitions[:0], key)
-		if slices.ContainsFunc(definitions, func(def elffile.Definition) bool { return !def.Hidden && !def.AddressOnly }) {
+		if slices.ContainsFunc(definitions, func(def elffile.Definition) bool {
+			return !def.Hidden && !def.AddressOnly && def.Version != "GLIBC_PRIVATE"
+		}) {
 			defined[key.Name] = true
 		}
 	}

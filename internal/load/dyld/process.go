@@ -85,16 +85,6 @@ func (n *Need) Outdated() (has machofile.Version, outdated bool) {
 // Main returns the image that the process was started for.
 func (p *Process) Main() *Loaded { return p.Images[0] }
 
-// Chain returns the images that led to l, from the main one to l itself.
-func (l *Loaded) Chain() []*Loaded {
-	var chain []*Loaded
-	for ; l != nil; l = l.Parent {
-		chain = append(chain, l)
-	}
-	slices.Reverse(chain)
-	return chain
-}
-
 // Load starts a program, or loads a dylib or bundle as the dlopen of a plain C
 // program would. The image must be of a dynamic kind. What cannot be found is no
 // error; a malformed stub in the SDK is one.

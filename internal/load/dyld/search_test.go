@@ -21,7 +21,7 @@ func TestRPathStack(t *testing.T) {
 	equal(t, "places", places(p.Images[1], 1), "LC_RPATH @loader_path/deep/; LC_RPATH of prog /gone; "+
 		"LC_RPATH of prog $ORIGIN (dyld does not expand $ORIGIN here); LC_RPATH of prog lib (depends on the working directory); "+
 		"LC_RPATH of prog @executable_path/../lib")
-	equal(t, "chain", p.Images[3].Chain(), []*Loaded{p.Images[0], p.Images[1], p.Images[3]})
+	equal(t, "parents", []*Loaded{p.Images[3].Parent, p.Images[1].Parent}, []*Loaded{p.Images[1], p.Images[0]})
 	equal(t, "the dylib alone", faults(m.load("/app/lib/liba.dylib")), "missing libc.dylib")
 	equal(t, "with a working directory", m.load("/link", func(s *System) { s.WorkDir = "/app" }).Images[1].Path, "/app/lib/liba.dylib")
 }

@@ -45,7 +45,7 @@ type Bound struct {
 // directBinding is the part of a Binding that depends only on the libraries
 // that the object names.
 type directBinding struct {
-	libc      Libc
+	rules     matchRules
 	providers []*Object
 	leftover  []elffile.Import
 }
@@ -56,10 +56,11 @@ func (p *Process) Bind(l *Loaded) Binding {
 	if p.Libc == Glibc {
 		p.checkVersions(l, &b)
 	}
-	m := matcher{libc: p.Libc}
+	m := p.matcher()
 	for _, imp := range p.leftover(l) {
 		provider, def := m.first(p.Scope, l, &imp)
 		switch {
+		case provider == nil && p.hasPlainForm(imp.Name):
 		case provider == nil:
 			imp.Lazy = imp.Lazy && p.Libc == Glibc
 			b.Unresolved = append(b.Unresolved, imp)
@@ -70,11 +71,11 @@ func (p *Process) Bind(l *Loaded) Binding {
 		}
 	}
 	for _, imp := range l.Unusual {
-		if p.Libc != Musl || imp.Weak {
+		if !m.skipsZero || imp.Weak {
 			continue
 		}
 		if provider, _ := m.first(p.Scope, l, &imp); provider == nil {
-			imp.Lazy = false
+			imp.Lazy = imp.Lazy && p.Libc == Glibc
 			b.Unresolved = append(b.Unresolved, imp)
 		}
 	}
@@ -85,13 +86,14 @@ func (p *Process) Bind(l *Loaded) Binding {
 }
 
 // stranded returns the imports that only glibc before 2.30 fails on: it gave up
-// at the library that a version record names, even for a weak import. glibc's own
-// symbols are exempt, since a built-in target does not know where each one was.
+// at the library that a version record names, even for a weak import. Symbols
+// have only ever moved from glibc's other parts into libc. Those parts are exempt,
+// since the tables of a built-in target may be from after the move.
 func (p *Process) stranded(l *Loaded) (imports []elffile.Import) {
-	m := matcher{libc: p.Libc}
+	m := p.matcher()
 	for _, imp := range l.Imports {
 		named := slices.Index(p.Scope, p.byName[imp.VersionFile])
-		if named < 0 || rules.For(imp.VersionFile).Kind == rules.Libc {
+		if named < 0 || imp.VersionFile != glibcName && rules.For(imp.VersionFile).Kind == rules.Libc {
 			continue
 		}
 		early, _ := m.first(p.Scope[:named+1], l, &imp)
@@ -140,7 +142,7 @@ func (p *Process) knownAs(by *Loaded, name string) *Loaded {
 // boundTo returns l's imports that name file in their version and bind to provider.
 func (p *Process) boundTo(l, provider *Loaded, file string) []Bound {
 	var bound []Bound
-	m := matcher{libc: p.Libc}
+	m := p.matcher()
 	for _, imp := range l.Imports {
 		if imp.VersionFile == file {
 			if first, _ := m.first(p.Scope, l, &imp); first == provider {
@@ -160,15 +162,15 @@ func (p *Process) leftover(l *Loaded) []elffile.Import {
 			providers = append(providers, need.Provider.Object)
 		}
 	}
+	m := p.matcher()
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	for _, known := range l.bindings {
-		if known.libc == p.Libc && slices.Equal(known.providers, providers) {
+		if known.rules == m.matchRules && slices.Equal(known.providers, providers) {
 			return known.leftover
 		}
 	}
-	binding := &directBinding{libc: p.Libc, providers: providers}
-	m := matcher{libc: p.Libc}
+	binding := &directBinding{rules: m.matchRules, providers: providers}
 	for i := range l.Imports {
 		imp := &l.Imports[i]
 		defines := func(o *Object) bool { return m.match(o, imp) != nil }
@@ -182,19 +184,29 @@ func (p *Process) leftover(l *Loaded) []elffile.Import {
 
 // Definer returns the object that an import of l binds to, or nil.
 func (p *Process) Definer(l *Loaded, imp elffile.Import) *Loaded {
-	provider, _ := (&matcher{libc: p.Libc}).first(p.Scope, l, &imp)
+	provider, _ := p.matcher().first(p.Scope, l, &imp)
 	return provider
 }
 
 // Satisfies reports whether the object defines an import acceptably.
 func (o *Object) Satisfies(libc Libc, imp elffile.Import) bool {
-	return (&matcher{libc: libc}).match(o, &imp) != nil
+	return (&matcher{matchRules: matchRules{libc, libc == Musl}}).match(o, &imp) != nil
 }
 
 // A matcher applies one loader's rules for which definition meets an import.
 type matcher struct {
-	libc    Libc
+	matchRules
 	scratch []elffile.Definition
+}
+
+type matchRules struct {
+	libc Libc
+	// skipsZero is set if a symbol whose value is zero is no definition.
+	skipsZero bool
+}
+
+func (p *Process) matcher() *matcher {
+	return &matcher{matchRules: matchRules{p.Libc, p.Libc == Musl || !p.AtLeast("2.28")}}
 }
 
 func (m *matcher) first(scope []*Loaded, by *Loaded, imp *elffile.Import) (*Loaded, *elffile.Definition) {
@@ -215,9 +227,9 @@ func (m *matcher) match(o *Object, imp *elffile.Import) *elffile.Definition {
 	visible := 0
 	for i := range m.scratch {
 		switch def := &m.scratch[i]; {
-		case def.AddressOnly && imp.Call:
+		case def.AddressOnly && imp.Call, def.Zero && m.skipsZero:
 		case m.libc == Musl:
-			if !def.Hidden && !def.Indirect && !def.Zero {
+			if !def.Hidden && !def.Indirect {
 				return def
 			}
 		case imp.Version != "":

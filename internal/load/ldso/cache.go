@@ -20,6 +20,8 @@ import (
 const (
 	oldCacheMagic = "ld.so-1.7.0"
 	newCacheMagic = "glibc-ld.so.cache1.1"
+
+	byteOrderOffset = 28
 )
 
 type cacheEntry struct {
@@ -47,12 +49,19 @@ func parseCache(data []byte, a *arch.Arch) []cacheEntry {
 		return nil
 	}
 	// The byte order is 2 for little and 3 for big, or 0 if it was not recorded.
-	isForeign := data[28] != 0 && data[28]&3 != byte(a.Data)+1
+	isForeign := data[byteOrderOffset] != 0 && data[byteOrderOffset]&3 != byte(a.Data)+1
 	end := 48 + 24*uint64(order.Uint32(data[20:]))
 	if end > size || isForeign {
 		return nil
 	}
 	return cacheEntries(data[48:end], 24, string(data), order, a)
+}
+
+// forgetByteOrder clears the mark of a cache's byte order, which old loaders do not read.
+func forgetByteOrder(data []byte) {
+	if len(data) > byteOrderOffset && bytes.HasPrefix(data, []byte(newCacheMagic)) {
+		data[byteOrderOffset] = 0
+	}
 }
 
 func cacheEntries(table []byte, entrySize int, text string, order binary.ByteOrder, a *arch.Arch) []cacheEntry {

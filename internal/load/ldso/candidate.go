@@ -132,6 +132,8 @@ func (p *Process) unloadable(o *Object) string {
 		return "its header has an unknown ELF or ABI version"
 	case !o.FitsPages(p.PageSize()):
 		return fmt.Sprintf("its segments are not aligned for pages of %d KiB", p.PageSize()>>10)
+	case p.Libc == Glibc && !p.AtLeast("2.35") && !o.fitsAlignment():
+		return "a segment's address and offset differ by no multiple of its alignment, which glibc before 2.35 refuses"
 	}
 	return ""
 }

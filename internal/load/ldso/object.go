@@ -30,6 +30,8 @@ type Object struct {
 	// GPUVendors lists those whose GPUs the file has a section of code for.
 	GPUVendors []gpucode.Vendor
 
+	Relocations elffile.Relocations
+
 	// What a profile says of an object whose bytes are not at hand.
 	Build *Build
 	Stub  bool
@@ -70,7 +72,7 @@ func ReadObject(root *vfs.Root, entry vfs.Entry) (object *Object, err error) {
 	if err != nil {
 		return nil, err
 	}
-	object.Versions, object.Symbols = symbols.Versions, symbols
+	object.Versions, object.Symbols, object.Relocations = symbols.Versions, symbols, symbols.Relocations
 	object.Imports, object.Unusual, object.Versioned = symbols.Imports, symbols.Unusual, symbols.Versioned()
 	return object, nil
 }
@@ -131,6 +133,22 @@ func (o *Object) FitsPages(size uint64) bool {
 	return !slices.ContainsFunc(o.Progs, func(p elf.ProgHeader) bool {
 		return p.Type == elf.PT_LOAD && (p.Vaddr-p.Off)&(size-1) != 0
 	})
+}
+
+// fitsAlignment reports whether each segment lies as far from a multiple of its
+// own alignment in the file as in memory.
+func (o *Object) fitsAlignment() bool {
+	return !slices.ContainsFunc(o.Progs, func(p elf.ProgHeader) bool {
+		return p.Type == elf.PT_LOAD && p.Align != 0 && (p.Vaddr-p.Off)&(p.Align-1) != 0
+	})
+}
+
+// TLSSize is the size of the object's thread-local variables.
+func (o *Object) TLSSize() uint64 {
+	if tls := o.Prog(elf.PT_TLS); tls != nil {
+		return tls.Memsz
+	}
+	return 0
 }
 
 // Store parses each file once, however many programs and names lead to it.

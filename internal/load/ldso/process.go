@@ -47,8 +47,11 @@ type Loaded struct {
 	// RPath and RunPath are the object's own, with the system's AddedPaths.
 	RPath, RunPath []string
 
-	origin  string
-	visited bool
+	// inherits is the object whose search path comes after this one's: its Parent,
+	// unless dlopen loaded it.
+	inherits *Loaded
+	origin   string
+	visited  bool
 }
 
 // SearchPath returns the RUNPATH if there is one, and else the RPATH.
@@ -84,6 +87,14 @@ type Need struct {
 
 // Main returns the object that the process was started for.
 func (p *Process) Main() *Loaded { return p.Scope[0] }
+
+// program returns the main object, or nil if it is a library.
+func (p *Process) program() *Loaded {
+	if p.Main().Kind != elffile.Program {
+		return nil
+	}
+	return p.Main()
+}
 
 // Chain returns the objects that led to l, from the main one to l itself.
 func (l *Loaded) Chain() []*Loaded {
@@ -163,7 +174,15 @@ func (p *Process) Dlopen(caller *Loaded, files ...string) *Process {
 // DlopenByName is Dlopen for a name that caller searches for.
 func (p *Process) DlopenByName(caller *Loaded, name string) *Process {
 	next := p.fork()
-	next.open(caller, name, next.Find(caller, name))
+	searcher := caller
+	if p.Libc == Musl {
+		searcher = cmp.Or(p.program(), caller) // musl does not look at who calls
+	}
+	if loaded := p.loadedAs(name); loaded != nil {
+		next.open(caller, name, Search{Path: loaded.Path, Via: ViaLoaded, object: loaded.Object})
+	} else {
+		next.open(caller, name, next.Find(searcher, name))
+	}
 	return next
 }
 
@@ -177,15 +196,16 @@ func (p *Process) fork() *Process {
 func (p *Process) open(caller *Loaded, name string, found Search) {
 	need, first := Need{Name: name, Search: found}, len(p.Scope)
 	if found.Path != "" {
+		isNew := p.byObject[found.object] == nil
 		need.Provider = p.admit(caller, found.Path, &found)
+		if isNew {
+			need.Provider.inherits = p.program() // not the caller's search path
+		}
 		p.enter(need.Provider)
 		p.loadFrom(first)
 	}
 	p.Opened = append(p.Opened, need)
 }
-
-// Holds returns an object's place in the process, or nil.
-func (p *Process) Holds(object *Object) *Loaded { return p.byObject[object] }
 
 func (p *Process) loadFrom(first int) {
 	for i := first; i < len(p.Scope); i++ {
@@ -284,7 +304,7 @@ func (p *Process) admit(by *Loaded, name string, found *Search) *Loaded {
 	if l == nil {
 		origin, _ := path.Split(found.Path)
 		l = p.System.newLoaded(found.object, found.Path)
-		l.Parent, l.Via, l.origin = by, found.Via, strings.TrimSuffix(origin, "/")
+		l.Parent, l.inherits, l.Via, l.origin = by, by, found.Via, strings.TrimSuffix(origin, "/")
 		p.register(l)
 	}
 	if p.Libc == Glibc {

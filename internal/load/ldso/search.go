@@ -89,7 +89,7 @@ func (p *Process) Find(by *Loaded, name string) Search {
 }
 
 func (p *Process) searchGlibc(s *Search, by *Loaded, name string) {
-	for l := by; l != nil; l = l.Parent {
+	for l := by; l != nil; l = l.inherits {
 		switch {
 		case l.RunPath != nil || l.RPath == nil:
 		case by.RunPath == nil:
@@ -146,7 +146,7 @@ func (p *Process) cached(name string) string {
 
 func (p *Process) searchMusl(s *Search, by *Loaded, name string) {
 	p.searchList(s, name, ViaLibraryPath, p.Main(), p.libraryPath())
-	for l := by; l != nil; l = l.Parent {
+	for l := by; l != nil; l = l.inherits {
 		via := ViaRPath
 		if l.RunPath != nil {
 			via = ViaRunPath

@@ -63,6 +63,8 @@ type Setup struct {
 	platform string
 	subdirs  []string
 	variants parallel.Memo[string, []string]
+	// libcReleases holds the release of each libc.so.6, by its path.
+	libcReleases parallel.Memo[string, string]
 }
 
 type setupKey struct {
@@ -83,6 +85,9 @@ func (s *System) setup(key setupKey) *Setup {
 		}
 		s.chooseSubdirs(setup)
 		data, _ := s.Root.ReadFile(s.Sysroot+setup.CacheFile(), maxConfigSize)
+		if !setup.AtLeast("2.28") {
+			forgetByteOrder(data)
+		}
 		setup.cache = setup.indexCache(parseCache(data, key.arch))
 		return setup, nil
 	})
@@ -133,7 +138,7 @@ func privateCache(image []byte) string {
 	return ""
 }
 
-// glibcVersion reads the banner that ld.so has had since 2.33.
+// glibcVersion reads the banner that libc has always had, and ld.so since 2.33.
 func glibcVersion(image []byte) string {
 	_, rest, _ := bytes.Cut(image, []byte(" release version "))
 	digits := rest[:len(rest)-len(bytes.TrimLeft(rest, "0123456789."))]

@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"fmt"
 	"io"
+	"slices"
 )
 
 // A use is the set of ways in which relocations refer to a symbol.
@@ -13,19 +14,38 @@ const (
 	usedByCall use = 1 << iota // through the PLT, so possibly bound late
 	usedByCopy
 	usedByAddress
+	usedByThreadOffset
 )
 
-// relocationTypes names the two types per machine that bind differently from
-// the rest.
-var relocationTypes = map[elf.Machine]struct{ jumpSlot, copy uint32 }{
-	elf.EM_X86_64:    {uint32(elf.R_X86_64_JMP_SLOT), uint32(elf.R_X86_64_COPY)},
-	elf.EM_386:       {uint32(elf.R_386_JMP_SLOT), uint32(elf.R_386_COPY)},
-	elf.EM_AARCH64:   {uint32(elf.R_AARCH64_JUMP_SLOT), uint32(elf.R_AARCH64_COPY)},
-	elf.EM_ARM:       {uint32(elf.R_ARM_JUMP_SLOT), uint32(elf.R_ARM_COPY)},
-	elf.EM_PPC64:     {uint32(elf.R_PPC64_JMP_SLOT), uint32(elf.R_PPC_COPY)},
-	elf.EM_S390:      {uint32(elf.R_390_JMP_SLOT), uint32(elf.R_390_COPY)},
-	elf.EM_RISCV:     {uint32(elf.R_RISCV_JUMP_SLOT), uint32(elf.R_RISCV_COPY)},
-	elf.EM_LOONGARCH: {uint32(elf.R_LARCH_JUMP_SLOT), uint32(elf.R_LARCH_COPY)},
+// relocationTypes names the types per machine that bind differently from the rest.
+var relocationTypes = map[elf.Machine]struct{ jumpSlot, copy, threadOffset uint32 }{
+	elf.EM_X86_64:    {uint32(elf.R_X86_64_JMP_SLOT), uint32(elf.R_X86_64_COPY), uint32(elf.R_X86_64_TPOFF64)},
+	elf.EM_386:       {uint32(elf.R_386_JMP_SLOT), uint32(elf.R_386_COPY), uint32(elf.R_386_TLS_TPOFF)},
+	elf.EM_AARCH64:   {uint32(elf.R_AARCH64_JUMP_SLOT), uint32(elf.R_AARCH64_COPY), uint32(elf.R_AARCH64_TLS_TPREL64)},
+	elf.EM_ARM:       {uint32(elf.R_ARM_JUMP_SLOT), uint32(elf.R_ARM_COPY), uint32(elf.R_ARM_TLS_TPOFF32)},
+	elf.EM_PPC64:     {uint32(elf.R_PPC64_JMP_SLOT), uint32(elf.R_PPC_COPY), uint32(elf.R_PPC64_TPREL64)},
+	elf.EM_S390:      {uint32(elf.R_390_JMP_SLOT), uint32(elf.R_390_COPY), uint32(elf.R_390_TLS_TPOFF)},
+	elf.EM_RISCV:     {uint32(elf.R_RISCV_JUMP_SLOT), uint32(elf.R_RISCV_COPY), uint32(elf.R_RISCV_TLS_TPREL64)},
+	elf.EM_LOONGARCH: {uint32(elf.R_LARCH_JUMP_SLOT), uint32(elf.R_LARCH_COPY), uint32(elf.R_LARCH_TLS_TPREL64)},
+}
+
+// Relocations sums up what a file's relocations ask of the loader.
+type Relocations struct {
+	// Types lists the types in use, other than that of the leading relative ones.
+	// It is cut off at more types than any loader knows.
+	Types []uint32
+	// StaticTLS is set if the file reaches its own thread-local variables at a fixed
+	// offset from the thread pointer, as the initial-exec model does.
+	StaticTLS bool
+	// StaticTLSImports lists the variables of other files that it reaches so.
+	StaticTLSImports []Import
+}
+
+func (r *Relocations) addType(kind uint32) {
+	const mostTypes = 64
+	if len(r.Types) < mostTypes && !slices.Contains(r.Types, kind) {
+		r.Types = append(r.Types, kind)
+	}
 }
 
 type relocationTable struct{ addr, size, entrySize uint64 }
@@ -54,8 +74,9 @@ func (f *File) relocationTables() []relocationTable {
 }
 
 // readUses returns how each symbol is used. The result has count entries, or
-// more if a relocation names a symbol that the hash table does not cover.
-func (f *File) readUses(r io.ReaderAt, count, limit uint64) ([]use, error) {
+// more if a relocation names a symbol that the hash table does not cover. It
+// also fills in summary.
+func (f *File) readUses(r io.ReaderAt, count, limit uint64, summary *Relocations) ([]use, error) {
 	const entriesPerRead = 4096
 	uses := make([]use, count)
 	types := relocationTypes[f.Machine]
@@ -68,7 +89,9 @@ func (f *File) readUses(r io.ReaderAt, count, limit uint64) ([]use, error) {
 			}
 			for ; len(chunk) > 0; chunk = chunk[t.entrySize:] {
 				symbol, kind := f.splitInfo(f.Word(chunk[f.WordSize():]))
+				summary.addType(kind)
 				if symbol == 0 || kind == 0 {
+					summary.StaticTLS = summary.StaticTLS || kind == types.threadOffset
 					continue
 				}
 				if symbol >= limit {
@@ -82,6 +105,8 @@ func (f *File) readUses(r io.ReaderAt, count, limit uint64) ([]use, error) {
 					uses[symbol] |= usedByCall
 				case types.copy:
 					uses[symbol] |= usedByCopy
+				case types.threadOffset:
+					uses[symbol] |= usedByThreadOffset
 				default:
 					uses[symbol] |= usedByAddress
 				}

@@ -43,7 +43,8 @@ type Symbols struct {
 	Imports []Import
 	// Unusual lists uses of the file's own IFUNCs and zero values. Not every
 	// loader takes those for definitions.
-	Unusual []Import
+	Unusual     []Import
+	Relocations Relocations
 
 	f      *File
 	table  []byte
@@ -72,7 +73,7 @@ func (f *File) ReadSymbols(r io.ReaderAt) (*Symbols, error) {
 	if count > limit {
 		return nil, fmt.Errorf("the hash table counts %d symbols, but only %d fit in their segment", count, limit)
 	}
-	uses, err := f.readUses(r, count, limit)
+	uses, err := f.readUses(r, count, limit, &s.Relocations)
 	if err != nil {
 		return nil, err
 	}
@@ -120,6 +121,7 @@ func (s *Symbols) collectImports(uses []use) error {
 		list := &s.Imports
 		if definedHere {
 			list = &s.Unusual
+			s.Relocations.StaticTLS = s.Relocations.StaticTLS || used&usedByThreadOffset != 0
 		}
 		if definedHere && !isUnusual(sym) || elf.ST_BIND(sym.Info) == elf.STB_LOCAL || !isVisible(sym) {
 			continue
@@ -136,6 +138,9 @@ func (s *Symbols) collectImports(uses []use) error {
 			Copy:         used&usedByCopy != 0,
 			Size:         sym.Size,
 		})
+		if used&usedByThreadOffset != 0 && !definedHere {
+			s.Relocations.StaticTLSImports = append(s.Relocations.StaticTLSImports, s.Imports[len(s.Imports)-1])
+		}
 	}
 	return names.err
 }

@@ -21,7 +21,8 @@ entries:
   - code: prerequisite
     text: |-
       At `pack`: a declared library is not on the build host or on a target. It has to be installed
-      before the bundle is used, and `verify` will insist on it.
+      before the bundle is used, and `verify` will insist on it. It is a warning on a target whose files
+      are known, where `verify` would fail.
   - code: stub-library
     text: |-
       A link-time stub would be loaded in place of the real library. The program starts, and every call

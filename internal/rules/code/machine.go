@@ -7,5 +7,7 @@ const (
 	PageSize          = "page-size"
 	ExecutableStack   = "executable-stack"
 	PackedRelocations = "packed-relocations"
+	UnknownRelocation = "unknown-relocation"
+	ForeignLibc       = "foreign-libc"
 	NotExecutable     = "not-executable"
 )

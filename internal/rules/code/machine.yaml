@@ -21,6 +21,14 @@ entries:
     text: |-
       A file has `DT_RELR` relocations. They need glibc 2.36 or musl 1.2.4, and glibc also wants the file
       to require `GLIBC_ABI_DT_RELR`.
+  - code: unknown-relocation
+    text: |-
+      A file has a relocation of a type that the target's loader does not know, or a table of relocations
+      in a form that it does not read, such as Android's. The program stops or crashes at start.
+  - code: foreign-libc
+    text: |-
+      The search path leads to a `libc.so.6` that is not the loader's own. The two are halves of one build,
+      so a libc of another release is an error, and a private copy of the same release a warning.
   - code: not-executable
     text: |-
       A program has lost its execute permission, as happens in some zip tools and artifact stores.

@@ -19,8 +19,9 @@ entries:
       A declared library meets its constraint. The note gives its version, and how that is known.
   - code: unknown-version
     text: |-
-      A library has a constraint, and neither its file name nor a package gives its version. The
-      constraint was not checked.
+      A library has a constraint, and neither its file name nor a package gives its version, so the
+      constraint was not checked. Or the constraint was compared with a number in the file's name that is
+      not the release: `libmpi.so.40.30` is Open MPI 4.1.
   - code: undefined-symbol
     text: |-
       Nothing defines a symbol. The message says whether the program will not start, or will die at the
@@ -29,8 +30,9 @@ entries:
       symbols that something else supplies.
   - code: unchecked-symbols
     text: |-
-      Some symbols could not be checked: their library is absent and has no rule, they come from a program
-      that was not given, or an archive's members hold no machine code.
+      Some symbols could not be checked: their library is absent and has no rule, a module takes them from a
+      program that was not given, or an archive's members hold no machine code. Name a module's program
+      with `--plugin-host`.
   - code: underlinked
     text: |-
       A library uses another without linking to it, and works only while something else loads that one.
