@@ -90,6 +90,9 @@ type RecipeFile struct {
 type RecipeEdit struct {
 	Stated string `yaml:"stated"` // a glob for the whole path
 	Text   string `yaml:"text"`
+	// CondaLength keeps the path, and pads it with slashes to the length that it had
+	// when conda built the file.
+	CondaLength bool `yaml:"conda_length"`
 }
 
 // RecipeVariable is a variable for the programs that load a trigger.

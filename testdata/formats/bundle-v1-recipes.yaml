@@ -18,5 +18,5 @@ recipes:
         made_from: "*.so"
         rewrite: {in: index, pattern: "/.*/", text: "$ORIGIN/{codecs}/", relative_to: libengine.so*}
     write: {file: engine.conf, beside_program: true, text: "codecs = {codecs}"}
-    edits: {stated: /**/engine/codecs, text: "$ORIGIN/{codecs}"}
+    edits: [{stated: /**/engine/codecs, text: "$ORIGIN/{codecs}"}, {stated: "{prefix}/bin", conda_length: true}]
     environment: {name: ENGINE_PATH, value: "{codecs}", mode: append, in: libengine.so*, public: true}

@@ -99,7 +99,7 @@ func checkInstructions(r *manifest.Recipe, placed []string) error {
 		}
 	}
 	for _, edit := range r.Edits {
-		if edit.Stated == "" || !strings.Contains(edit.Text, "/") {
+		if edit.Stated == "" || !edit.CondaLength && !strings.Contains(edit.Text, "/") {
 			return errors.New("an edit needs stated, and a path with a slash as its text")
 		}
 		if err := errors.Join(checkPlaceholders(edit.Stated, sourceNames), checkPlaceholders(edit.Text, placed)); err != nil {

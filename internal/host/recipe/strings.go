@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"path"
 	"strings"
 
 	"github.com/bundle/bundle/internal/base/vfs"
@@ -86,6 +87,14 @@ func namesVariable(content *vfs.Content, name string) (found bool, _ error) {
 type Edit struct {
 	Path     string // of the binary, in the tree
 	Old, New string
+}
+
+// String says what the edit does.
+func (e Edit) String() string {
+	if path.Clean(e.New) == path.Clean(e.Old) {
+		return "pads " + e.Old + " with slashes"
+	}
+	return "replaces " + e.Old + " by " + e.New
 }
 
 // Apply returns a view of the binary with every copy of the old path replaced.

@@ -16,7 +16,9 @@ import (
 const (
 	// maxRewrittenSize is far above any real index of modules.
 	maxRewrittenSize = 16 << 20
-	originWord       = "$ORIGIN"
+	// condaPrefixLength is that of the placeholder which conda builds with.
+	condaPrefixLength = 255
+	originWord        = "$ORIGIN"
 )
 
 // Instructions is what tells a runtime where its files are.
@@ -167,7 +169,7 @@ func (t *teller) editTriggers() error {
 			pattern := t.site.glob(edit.Stated)
 			for _, stated := range paths {
 				if doublestar.MatchUnvalidated(pattern, stated.text) {
-					t.edit(trigger, stated, edit.Text)
+					t.edit(trigger, stated, edit)
 				}
 			}
 		}
@@ -175,8 +177,13 @@ func (t *teller) editTriggers() error {
 	return nil
 }
 
-func (t *teller) edit(b *Binary, stated statedPath, template string) {
-	text, ok := t.spellFor(b, template)
+func (t *teller) edit(b *Binary, stated statedPath, wanted manifest.RecipeEdit) {
+	text, ok := t.spellFor(b, wanted.Text)
+	if wanted.CondaLength {
+		// A path without room after it is not one that conda has shortened.
+		text = padded(stated.text, len(stated.text)-len(t.site.prefix)+condaPrefixLength)
+		ok = len(text) <= stated.room
+	}
 	edit := Edit{Path: b.Path, Old: stated.text, New: text}
 	switch {
 	case !ok || text == stated.text || slices.Contains(t.out.Edits, edit):

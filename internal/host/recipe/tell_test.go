@@ -106,6 +106,22 @@ func TestAnEditGrowsOnlyIntoPadding(t *testing.T) {
 	}
 }
 
+func TestCondaLengthIsRestoredOnlyWhereCondaShortenedThePath(t *testing.T) {
+	for zeros, want := range map[int]int{3: 0, 255: 255 + len("/bin")} {
+		h := newHost(t)
+		h.binary("bin/x", "@/bin"+strings.Repeat("\x00", zeros))
+		told := tell(t, h.apply("x", `{name: x, when: x, edits: {stated: "{prefix}/bin", conda_length: true}}`, "bin/x"), h.placed("bin/x", "bin/x"))
+		got := 0
+		for _, edit := range told.Edits {
+			got = len(edit.New)
+			expect(t, []string{edit.String()}, "pads "+h.Path("bin")+" with slashes")
+		}
+		if got != want || told.Problems != nil {
+			t.Errorf("with %d zeros: %+v", zeros, told)
+		}
+	}
+}
+
 func FuzzStatedPaths(f *testing.F) {
 	f.Add([]byte("x\x00/usr/lib\x00\x00/\x00/open"))
 	f.Add(append([]byte("/a"), make([]byte, 100)...))

@@ -15,3 +15,7 @@ recipes:
       - {name: jit, stated: /**, holds: plpgsql.so, only: [llvmjit*, bitcode], optional: "it brings in LLVM, which is over 100 MB"}
       - {name: replication, stated: /**, holds: plpgsql.so, only: libpqwalreceiver.so}
       - {name: modules, stated: /**, holds: plpgsql.so, only: "*.so", skip: lib*}
+    edits:
+      # That search uses the lengths which these paths had when conda built the programs.
+      - {stated: "{prefix}/{bin,share,lib}", conda_length: true}
+      - {stated: "{prefix}/share/zoneinfo", text: /usr/share/zoneinfo}

@@ -83,7 +83,7 @@ func describeChanges(told *recipe.Instructions) (changes []string) {
 		changes = append(changes, "rewrites "+text.Some(rewritten, 1))
 	}
 	for _, edit := range told.Edits {
-		changes = append(changes, fmt.Sprintf("replaces %s by %s in %s", edit.Old, edit.New, edit.Path))
+		changes = append(changes, fmt.Sprintf("%s in %s", edit, edit.Path))
 	}
 	for _, v := range told.Variables {
 		changes = append(changes, fmt.Sprintf("sets %s for %s", v.Name, text.Some(v.Programs, 1)))

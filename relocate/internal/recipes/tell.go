@@ -73,7 +73,7 @@ func carryOut(bundle *plan.Bundle, use *plan.RecipeUse, told *recipe.Instruction
 			return fmt.Errorf("%s: %w", edit.Path, vfs.Cause(err))
 		}
 		node.Content = edited
-		bundle.Explain(tree.File(edit.Path).Source, plan.ChangedContent, fmt.Sprintf("the recipe %s replaces %s by %s", use.Name, edit.Old, edit.New))
+		bundle.Explain(tree.File(edit.Path).Source, plan.ChangedContent, fmt.Sprintf("the recipe %s %s", use.Name, edit))
 	}
 	for _, v := range told.Variables {
 		told.Problems = append(told.Problems, fmt.Sprintf("%s has to be started with %s=%s", v.Programs[0], v.Name, v.Value))
