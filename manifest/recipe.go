@@ -97,9 +97,9 @@ type RecipeEdit struct {
 
 // RecipeVariable is a variable for the programs that load a trigger.
 type RecipeVariable struct {
-	Name  string `yaml:"name"`
-	Value string `yaml:"value"`
-	Mode  string `yaml:"mode"`
+	Name  string       `yaml:"name"`
+	Value string       `yaml:"value"`
+	Mode  VariableMode `yaml:"mode"`
 	// In holds globs for the libraries that read it, if those are not the triggers.
 	In List `yaml:"in"`
 	// Public sets it under its own name, which child processes then see.

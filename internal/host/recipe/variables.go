@@ -17,7 +17,7 @@ type Variable struct {
 	Name string
 	// Value holds {root} for the top of the tree.
 	Value    string
-	Mode     string
+	Mode     manifest.VariableMode
 	Programs []string
 	// PrivateIn lists the binaries in which it is renamed, so that a system program
 	// that is started as a child does not read it.

@@ -76,9 +76,10 @@ func carryOut(bundle *plan.Bundle, use *plan.RecipeUse, told *recipe.Instruction
 		bundle.Explain(tree.File(edit.Path).Source, plan.ChangedContent, fmt.Sprintf("the recipe %s %s", use.Name, edit))
 	}
 	for _, v := range told.Variables {
-		told.Problems = append(told.Problems, fmt.Sprintf("%s has to be started with %s=%s", v.Programs[0], v.Name, v.Value))
+		bundle.Variables = append(bundle.Variables, plan.Variable{
+			Name: v.Name, Value: v.Value, Mode: v.Mode, Programs: v.Programs, PrivateIn: v.PrivateIn, Reason: "recipe " + use.Name,
+		})
 	}
-	told.Variables = nil
 	for _, problem := range told.Problems {
 		bundle.Warn(code.IncompleteRecipe, fmt.Sprintf("the recipe %s: %s", use.Name, problem), "")
 	}
