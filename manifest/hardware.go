@@ -1,5 +1,10 @@
 package manifest
 
+import (
+	"github.com/bundle/bundle/internal/object/cpucode"
+	"github.com/bundle/bundle/internal/object/gpucode"
+)
+
 // Hardware is what binaries need of the machine that runs them, as far as their
 // files show it. Each part names the files that set it.
 type Hardware struct {
@@ -52,4 +57,21 @@ type GPUCode struct {
 	File     string   `json:"file"`
 	Compiled []string `json:"compiled,omitempty"`
 	PTX      []string `json:"ptx,omitempty"`
+}
+
+func (m *Manifest) validateHardware() (err error) {
+	for _, name := range m.GPU {
+		if _, err := gpucode.ParseGPU(name); err != nil {
+			return err
+		}
+	}
+	if m.GPUDriver != "" {
+		if _, err := gpucode.ParseDriver(m.GPUDriver); err != nil {
+			return err
+		}
+	}
+	if m.CPU != "" {
+		_, err = cpucode.ParseLevel(m.CPU)
+	}
+	return err
 }

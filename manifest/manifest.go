@@ -34,19 +34,23 @@ type Manifest struct {
 	Strip      bool `yaml:"strip"`
 	SplitDebug bool `yaml:"split_debug"`
 
-	Vendor         List         `yaml:"vendor"`
-	SelfContained  bool         `yaml:"self_contained"`
-	External       Externals    `yaml:"external"`
-	ExternalPath   List         `yaml:"external_path"`
-	LibraryPath    List         `yaml:"library_path"`
-	Sysroot        string       `yaml:"sysroot"`
-	Plugins        List         `yaml:"plugins"`
-	PluginHost     string       `yaml:"plugin_host"`
-	Recipes        []Recipe     `yaml:"recipes"`
-	AllowUndefined List         `yaml:"allow_undefined"`
-	Targets        List         `yaml:"targets"`
-	Strict         bool         `yaml:"strict"`
-	Accept         []Acceptance `yaml:"accept"`
+	Vendor         List      `yaml:"vendor"`
+	SelfContained  bool      `yaml:"self_contained"`
+	External       Externals `yaml:"external"`
+	ExternalPath   List      `yaml:"external_path"`
+	LibraryPath    List      `yaml:"library_path"`
+	Sysroot        string    `yaml:"sysroot"`
+	Plugins        List      `yaml:"plugins"`
+	PluginHost     string    `yaml:"plugin_host"`
+	Recipes        []Recipe  `yaml:"recipes"`
+	AllowUndefined List      `yaml:"allow_undefined"`
+	Targets        List      `yaml:"targets"`
+	// GPU, GPUDriver and CPU name the hardware that the tree has to run on.
+	GPU       List         `yaml:"gpu"`
+	GPUDriver string       `yaml:"gpu_driver"`
+	CPU       string       `yaml:"cpu"`
+	Strict    bool         `yaml:"strict"`
+	Accept    []Acceptance `yaml:"accept"`
 
 	// Portable ships glibc, for hosts that have an older one or none.
 	Portable    bool        `yaml:"portable"`

@@ -37,6 +37,8 @@ type Record struct {
 	ExternalPath   []string        `json:"external_path,omitempty"`
 	AllowUndefined []string        `json:"allow_undefined,omitempty"`
 	Accept         []Acceptance    `json:"accept,omitempty"`
+	// Hardware is absent if any will do.
+	Hardware *Hardware `json:"hardware,omitempty"`
 }
 
 // File is a regular file or a link of a bundle. The record does not list itself.

@@ -20,7 +20,7 @@ import (
 // Validate reports the first field that is malformed. [Load] and [Parse] call
 // it; so does everything that takes a Manifest.
 func (m *Manifest) Validate() error {
-	return cmp.Or(checkVersion(m.Schema), m.validateNames(), m.validateText(), m.validateLibraries(), m.validateOutput(), m.validateAccept(), m.validateEnvironment())
+	return cmp.Or(checkVersion(m.Schema), m.validateNames(), m.validateText(), m.validateLibraries(), m.validateOutput(), m.validateAccept(), m.validateEnvironment(), m.validateHardware())
 }
 
 func (m *Manifest) validateNames() error {

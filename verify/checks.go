@@ -34,6 +34,7 @@ var checks = []check{
 	{checkStaticTLS, elfOnly | perProcess},
 	{checkNeeds, everyObject},
 	{checkOneGlibc, elfOnly},
+	{checkDriver, elfOnly},
 	{eachProvider(checkStub), elfOnly},
 	{eachProvider(checkConstraints), everyObject},
 	{eachProvider(checkCompatibilityVersion), machoOnly},
@@ -41,7 +42,6 @@ var checks = []check{
 	{checkSymbols, everyObject},
 	{checkRelocations, elfOnly},
 	{checkPackedRelocations, elfOnly},
-	{checkISALevel, elfOnly | onMachine},
 	{checkPageSize, elfOnly},
 	{checkExecutableStack, elfOnly | onMachine},
 	{checkUnwinder, elfOnly | oursOnly | onMachine},
@@ -79,6 +79,10 @@ type inspection struct {
 	// knownPlugin is set if the options or a record call it a plugin.
 	knownPlugin bool
 	problems    []*problem
+	// optionalPlugin names what is inspected, if it is a plugin that the subject works without.
+	optionalPlugin string
+	// drivers holds the copies of NVIDIA's driver library that get loaded.
+	drivers []*load.Object
 
 	// absences holds the needs that nothing met, and incomplete is set if any of
 	// those is not excused.

@@ -14,7 +14,7 @@ import (
 	"github.com/bundle/bundle/internal/rules/code"
 )
 
-// What an ELF file demands of the processor, the kernel and the loader itself.
+// What an ELF file demands of the kernel and the loader itself.
 
 // runsArchitecture reports whether the target can be a system of the subject's architecture.
 func (d *deployment) runsArchitecture() bool {
@@ -31,29 +31,6 @@ func (d *deployment) wrongArchitecture() problem {
 	return problem{code: code.WrongArchitecture, cause: d.Arch.Name, severity: Error,
 		message: fmt.Sprintf("%s does not run %s binaries", d.where(), d.Arch.Name),
 		fix:     "check against a target of that architecture, such as --target debian:12 or a root directory"}
-}
-
-func checkISALevel(in *inspection, o *load.Object) {
-	if p, tooHigh := in.judgeISALevel(o.Image.ELF); tooHigh {
-		in.report(o, p)
-	}
-}
-
-func (d *deployment) judgeISALevel(object *ldso.Object) (_ problem, tooHigh bool) {
-	has := max(d.View.Machine.ISALevel, 1)
-	if object.ISALevel > has && !d.View.RealMachine {
-		has = max(has, d.libcISALevel())
-	}
-	if object.ISALevel <= has {
-		return problem{}, false
-	}
-	level := fmt.Sprint("x86-64-v", object.ISALevel)
-	p := problem{code: code.ISALevel, cause: level, severity: Warning, fix: "build with a lower -march",
-		message: fmt.Sprintf("a processor of level %s is needed, and %s may have an older one", level, d.where())}
-	if d.View.RealMachine {
-		p.severity, p.message = Error, fmt.Sprintf("a processor of level %s is needed, and %s has x86-64-v%d", level, d.where(), has)
-	}
-	return p, true
 }
 
 // readLibcISALevel returns the level that the target's own glibc needs. A system

@@ -24,6 +24,7 @@ type deployment struct {
 	*run
 	*subject.Mount
 	root *vfs.Root
+	usage
 
 	// namesInTree maps the base names of the subject's libraries, and of links to
 	// them, to their names in the subject.

@@ -20,11 +20,13 @@ func (d *deployment) examine(ctx context.Context) (problems []*problem, _ error)
 		problems = append(problems, check(d)...)
 	}
 	var all []*inspection
+	d.addStaticUses()
 	inspectEach := func(binaries []*subject.Loadable, inspect func(*subject.Loadable) (*inspection, error)) (processes []*load.Process, _ error) {
 		inspections, err := parallel.Map(ctx, binaries, inspect)
 		for _, in := range inspections {
 			queue.MarkLoaded(in.Process)
 			processes, all = append(processes, in.Process), append(all, in)
+			d.addUses(in)
 			err = cmp.Or(err, in.unreadable)
 		}
 		return processes, err
@@ -41,7 +43,12 @@ func (d *deployment) examine(ctx context.Context) (problems []*problem, _ error)
 	always := func(library *subject.Loadable) bool { return d.Files != nil || plugins[library] != nil }
 	for len(queue.Libraries) > 0 && err == nil {
 		_, err = inspectEach(queue.Next(always), func(library *subject.Loadable) (*inspection, error) {
-			return d.inspectLibrary(library, plugins[library], programs)
+			in, err := d.inspectLibrary(library, plugins[library], programs)
+			// Without any program, a module is what the user wants to know about.
+			if err == nil && in.role != linked && (len(programs) > 0 || plugins[library] != nil) {
+				in.optionalPlugin = d.Label(library.Name)
+			}
+			return in, err
 		})
 	}
 	checkStaticTLSTotal(all)

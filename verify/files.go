@@ -37,11 +37,8 @@ func checkStaticPrograms(d *deployment) (problems []*problem) {
 		if m.ELF == nil || m.ELF.Kind != elffile.Static || d.Target.IsBare() {
 			continue
 		}
-		p, fails := d.judgeISALevel(m.ELF)
 		if !d.runsArchitecture() {
-			p, fails = d.wrongArchitecture(), true
-		}
-		if fails {
+			p := d.wrongArchitecture()
 			p.file = d.Label(m.Name)
 			problems = append(problems, &p)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/bundle/bundle/internal/base/text"
 	"github.com/bundle/bundle/internal/inspect/diagnose"
+	"github.com/bundle/bundle/manifest"
 )
 
 const reportSchema = 1
@@ -61,6 +62,9 @@ type Report struct {
 	// Meets the built-in targets that have those.
 	Floor []Requirement `json:"floor,omitempty"`
 	Meets []string      `json:"meets,omitempty"`
+
+	// Hardware is the least that the binaries run on. It is nil if any will do.
+	Hardware *manifest.Hardware `json:"hardware,omitempty"`
 
 	strict      bool
 	acceptances []acceptance

@@ -61,6 +61,12 @@ type Options struct {
 	// Link names the libraries that users of a static archive link too, as -l does.
 	Link []string
 
+	// GPUs, GPUDriver and CPU name hardware to check against, in place of what a
+	// target has: architectures such as sm_75 or gfx90a, the version of NVIDIA's
+	// driver, and a level such as x86-64-v2.
+	GPUs           []string
+	GPUDriver, CPU string
+
 	// StandIns, if not nil, makes this the check that precedes shipping. It maps
 	// the names of libraries that the tree leaves to its target, and of the
 	// interpreter, to the build's copies on this machine. The tree must load with
@@ -98,6 +104,9 @@ type run struct {
 	archives    []string
 	// usedPatterns holds the patterns of the options that matched something.
 	usedPatterns sync.Map
+	readCache
+	// hardwareFloor is that of the first target which has one.
+	hardwareFloor *manifest.Hardware
 
 	// beforeShipping is set for a tree that is being packed. It is first loaded on
 	// the bare target, its record has no hashes yet, and its declared libraries
@@ -108,6 +117,7 @@ type run struct {
 
 func checkSet(ctx context.Context, set *subject.Set, options Options) (*Report, error) {
 	patterns := manifest.Manifest{External: options.External, AllowUndefined: options.AllowUndefined, Plugins: options.Plugins, Prefix: options.Prefix, Accept: options.Accept}
+	patterns.GPU, patterns.GPUDriver, patterns.CPU = options.GPUs, options.GPUDriver, options.CPU
 	if err := patterns.Validate(); err != nil {
 		return nil, err
 	}
@@ -140,6 +150,7 @@ func checkSet(ctx context.Context, set *subject.Set, options Options) (*Report, 
 	}
 	report.Add(slices.Concat(findings, mergeCommon(perTarget), r.unusedPatterns())...)
 	r.addFloor(report)
+	report.Hardware = r.hardwareFloor
 	return report, nil
 }
 
@@ -191,6 +202,7 @@ func (r *run) targets(ctx context.Context) (targets []*target.Target, err error)
 func (r *run) checkTarget(ctx context.Context, t *target.Target) ([]Finding, target.Basis, error) {
 	var problems []*problem
 	var misplaced []Finding
+	var examined []*deployment
 	basis := target.Files
 	for _, inventory := range r.inventories {
 		deployments, err := r.deploy(ctx, inventory, t)
@@ -207,8 +219,13 @@ func (r *run) checkTarget(ctx context.Context, t *target.Target) ([]Finding, tar
 			}
 			problems, basis = append(problems, found...), d.View.Basis
 		}
+		examined = append(examined, deployments...)
 	}
-	findings, err := explain(ctx, problems)
+	unfit, err := r.checkHardware(ctx, t, examined)
+	if err != nil {
+		return nil, "", err
+	}
+	findings, err := explain(ctx, append(problems, unfit...))
 	if err != nil {
 		return nil, "", err
 	}

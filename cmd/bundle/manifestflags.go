@@ -149,6 +149,7 @@ func (f *manifestFlags) addArtifactFlags() {
 		}
 		return nil
 	})
+	f.addHardwareFlags()
 	formats := f.set.StringSlice("format", nil, "a `LIST` of tar.gz (default), tar.zst, zip, deb, rpm and dir")
 	f.edit("format", func(m *M) error {
 		m.Formats = nil

@@ -62,8 +62,8 @@ func (a *app) captureCommand() *cobra.Command {
 		Use:   "capture -o FILE",
 		Short: "Write a profile of this host, to check against from elsewhere",
 		Long: `Write a profile of this host or of a root directory: its loader, search path,
-processor level, libraries, versions and symbols, but no code. LD_LIBRARY_PATH is
-part of a host's profile.`,
+libraries, versions and symbols, but no code. The processor level, the GPUs with
+their driver, and LD_LIBRARY_PATH are part of a host's profile.`,
 		Example: `  bundle target capture -o node.profile
   bundle verify dist/*.tar.gz --target node.profile`,
 		Args: takes(0, 0, "no arguments"),

@@ -31,6 +31,7 @@ debian:12 or macos:13, or a macOS SDK.`,
 	flags.StringVar(&options.Prefix, "prefix", "", "check a tree as if it were installed in `DIR`")
 	declarations := flags.StringArray("external", nil, "hold libraries to a version: '`GLOB` CONSTRAINT'")
 	flags.BoolVar(&options.AssumeDriver, "assume-driver", false, "make an absent driver a note, on a machine without the hardware")
+	addHardwareFlags(flags, &options.GPUs, &options.GPUDriver, &options.CPU)
 	flags.StringArrayVar(&options.Plugins, "plugin", nil, "check files that match `GLOB` as plugins, loaded by dlopen")
 	flags.StringVar(&options.PluginHost, "plugin-host", "", "the `PROGRAM` whose symbols plugins may use")
 	flags.StringArrayVar(&options.AllowUndefined, "allow-undefined", nil, "vouch for symbols that match `GLOB`")

@@ -54,7 +54,7 @@ func (t *Target) Capture(ctx context.Context, options CaptureOptions) (*Profile,
 		},
 	}
 	if view.RealMachine {
-		c.Machine = &view.Machine
+		c.Machine, c.GPUs = &view.Machine, view.GPUs
 	}
 	c.LibraryPath = slices.DeleteFunc(slices.Clone(view.LibraryPath), ldso.IsRelative)
 	c.System, c.Decompressors = SystemName(c.system.Root), Decompressors(view)

@@ -19,6 +19,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/host/devices"
 	"github.com/bundle/bundle/internal/inspect/archive"
 	"github.com/bundle/bundle/internal/load/ldso"
 	"github.com/bundle/bundle/internal/object/arch"
@@ -44,6 +45,7 @@ type Profile struct {
 	System string `json:"system,omitempty"` // from os-release
 
 	Machine     *ldso.Machine `json:"machine,omitempty"` // absent if a directory was captured
+	GPUs        devices.GPUs  `json:"gpus,omitzero"`
 	LibraryPath []string      `json:"library_path,omitempty"`
 	// Decompressors lists what the package tools can read, by package format.
 	Decompressors map[archive.Kind][]archive.Compression `json:"decompressors,omitempty"`
@@ -129,6 +131,9 @@ func (p *Profile) validate() error {
 			return fmt.Errorf("the profile is damaged: the loader %s is neither musl nor a glibc with default directories", name)
 		}
 	}
+	if _, _, err := p.GPUs.Parse(); err != nil {
+		return fmt.Errorf("the profile is damaged: %w", err)
+	}
 	if m := p.Machine; m != nil && (m.PageSize&(m.PageSize-1) != 0 || m.ISALevel > 9 || len(m.Hwcaps) > 4 || len(strings.Fields(m.Platform)) > 1) {
 		return errors.New("the profile is damaged: no such machine exists")
 	}
@@ -151,6 +156,7 @@ func (p *Profile) view(basis Basis) (*View, error) {
 	if p.Machine != nil {
 		v.Machine, v.RealMachine = *p.Machine, basis == Captured
 	}
+	v.GPUs = p.GPUs
 	var errs []error
 	put := func(name string, node *vfs.Node) { errs = append(errs, tree.Put(vfs.Name(name), node)) }
 	for _, dir := range p.Dirs {

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/bundle/bundle/internal/host/devices"
 	"github.com/bundle/bundle/internal/inspect/archive"
 	"github.com/bundle/bundle/internal/load/ldso"
 	"github.com/bundle/bundle/internal/object/arch"
@@ -21,6 +22,7 @@ type Summary struct {
 	// Ceilings gives the highest number of each family of platform version nodes.
 	Ceilings      map[string]string                      `json:"ceilings"`
 	Machine       *ldso.Machine                          `json:"machine,omitempty"`
+	GPUs          devices.GPUs                           `json:"gpus,omitzero"`
 	Loaders       map[string]*ldso.Build                 `json:"loaders,omitempty"` // by path
 	LibraryPath   []string                               `json:"library_path,omitempty"`
 	Decompressors map[archive.Kind][]archive.Compression `json:"decompressors,omitempty"`
@@ -62,7 +64,7 @@ func Describe(ctx context.Context, name string) (_ *Summary, err error) {
 // Summary describes the profile.
 func (p *Profile) Summary(name string, basis Basis) *Summary {
 	s := &Summary{
-		Name: name, System: p.System, Basis: basis, Machine: p.Machine, LibraryPath: p.LibraryPath, Decompressors: p.Decompressors,
+		Name: name, System: p.System, Basis: basis, Machine: p.Machine, GPUs: p.GPUs, LibraryPath: p.LibraryPath, Decompressors: p.Decompressors,
 		Ceilings: map[string]string{}, Loaders: map[string]*ldso.Build{},
 	}
 	if basis != Files {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/bundle/bundle/internal/base/text"
 	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/host/devices"
 	"github.com/bundle/bundle/internal/inspect/archive"
 	"github.com/bundle/bundle/internal/load/ldso"
 	"github.com/bundle/bundle/internal/object/arch"
@@ -44,6 +45,7 @@ type View struct {
 	// RealMachine is set if Machine describes one computer, rather than the
 	// least that a distribution runs on.
 	RealMachine bool
+	GPUs        devices.GPUs
 
 	LibraryPath, Preload []string
 	WorkDir              string
@@ -169,6 +171,7 @@ func hostView(a *arch.Arch) *View {
 	v.WorkDir, _ = syscall.Getwd()
 	if IsNative(a) {
 		v.Machine, v.RealMachine = ldso.ThisMachine(), true
+		v.GPUs = devices.Read(os.DirFS("/"))
 	}
 	return v
 }

@@ -11,6 +11,19 @@ import (
 	"github.com/bundle/bundle/internal/base/testkit"
 )
 
+func readNamed(t testing.TB, name string) Code {
+	file, err := os.Open(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return readFile(t, file, info.Size())
+}
+
 // scripts/test-slow installs the libraries, and lists them in BUNDLE_CUDA_LIBRARIES.
 func TestRealLibrariesMatchCuobjdump(t *testing.T) {
 	w := testkit.New(t, "cuobjdump")
@@ -19,16 +32,7 @@ func TestRealLibrariesMatchCuobjdump(t *testing.T) {
 		testkit.Unavailable(t, "BUNDLE_CUDA_LIBRARIES is not set")
 	}
 	for _, name := range libraries {
-		file, err := os.Open(name)
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer file.Close()
-		info, err := file.Stat()
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got, want := listed(readFile(t, file, info.Size())), w.Sh(fmt.Sprintf(cuobjdump, name)); got != want {
+		if got, want := listed(readNamed(t, name)), w.Sh(fmt.Sprintf(cuobjdump, name)); got != want {
 			t.Errorf("%s: read\n%s, and cuobjdump lists\n%s", name, got, want)
 		}
 	}
@@ -46,5 +50,15 @@ printf '.section .hip_fatbin,"a"\n.balign 4096\n.incbin "%s"\n' 2 3 >gpu.s
 gcc -shared -Wa,--noexecstack gpu.s -o lib.so`)
 	if compiled, _ := readBuilt(t, w, "lib.so").Architectures(); fmt.Sprint(compiled) != "[gfx1102 gfx1103]" {
 		t.Errorf("read %v", compiled)
+	}
+}
+
+func BenchmarkRead(b *testing.B) {
+	for _, name := range filepath.SplitList(os.Getenv("BUNDLE_CUDA_LIBRARIES")) {
+		b.Run(filepath.Base(name), func(b *testing.B) {
+			for b.Loop() {
+				readNamed(b, name)
+			}
+		})
 	}
 }

@@ -75,14 +75,10 @@ func (p *Printer) Summary(tree *relocate.Tree) {
 	}
 	var vendored, platform []string
 	var declared [][]string
-	var largest relocate.Decision
 	var vendoredSize int64
 	for _, d := range tree.Libraries {
 		switch d.Class {
 		case manifest.Vendored:
-			if d.Size > largest.Size {
-				largest = d
-			}
 			vendored = append(vendored, d.Soname)
 			vendoredSize += sizes[d.Path]
 			delete(sizes, d.Path) // a file with two sonames counts once
@@ -114,10 +110,11 @@ func (p *Printer) Summary(tree *relocate.Tree) {
 		rows = append(rows, []string{"plugins", "", text.Some(pluginNames(record), 4)})
 	}
 	p.Table("  ", slices.Concat(rows, namedPluginRows(tree.Libraries), recipeRows(tree.Recipes), launchRows(record)))
-	p.suggestExternal(largest, total)
+	p.suggestExternal(tree.Libraries, total)
 	if len(tree.Report.Targets) == 0 || p.Verbosity == Verbose {
 		p.Floor(tree.Report)
 	}
+	p.Hardware(tree.Report.Hardware)
 	p.Matrix(tree.Report)
 }
 
@@ -127,19 +124,4 @@ func pluginNames(record *manifest.Record) (names []string) {
 	}
 	slices.Sort(names)
 	return names
-}
-
-func (p *Printer) suggestExternal(largest relocate.Decision, total int64) {
-	const worthIt = 10 << 20
-	if largest.Size < worthIt || largest.Size*2 < total {
-		return
-	}
-	declared := largest.Soname
-	if numbers := strings.Split(largest.Version, "."); len(numbers) >= 2 {
-		declared += " >=" + numbers[0] + "." + numbers[1]
-	}
-	if _, err := manifest.ParseExternal(declared); err != nil {
-		declared = largest.Soname
-	}
-	p.Line("%s is %d%% of the bundle; to leave it to the target, add --external %s", largest.Soname, largest.Size*100/total, text.ShellWord(declared))
 }

@@ -84,6 +84,7 @@ func (p *Printer) Verdict(report *verify.Report) {
 	if p.Verbosity == Verbose {
 		p.Floor(report)
 	}
+	p.Hardware(report.Hardware)
 	where := text.Count(len(report.Targets), "target")
 	switch targets := report.Targets; {
 	case len(targets) != 1:

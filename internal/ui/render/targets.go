@@ -42,7 +42,7 @@ func (p *Printer) target(s *target.Summary) {
 	if m := s.Machine; m != nil && m.PageSize > 0 {
 		rows = append(rows, []string{"pages", fmt.Sprint(m.PageSize>>10, " KiB")})
 	}
-	rows = append(rows, []string{"LD_LIBRARY_PATH", strings.Join(s.LibraryPath, ":")})
+	rows = append(append(rows, hardwareRows(s)...), []string{"LD_LIBRARY_PATH", strings.Join(s.LibraryPath, ":")})
 	for _, kind := range slices.Sorted(maps.Keys(s.Decompressors)) {
 		rows = append(rows, []string{string(kind) + " compression", strings.Trim(fmt.Sprint(s.Decompressors[kind]), "[]")})
 	}

@@ -34,6 +34,7 @@ func Write(ctx context.Context, build *source.Build, bundle *plan.Bundle) error 
 		return err
 	}
 	bundle.Report.Add(bundle.Findings...)
+	bundle.Record.Hardware = bundle.Report.Hardware
 	if err := hashing.fillIn(ctx, bundle.Record, bundle.Tree, from); err != nil {
 		return err
 	}
@@ -99,6 +100,7 @@ func describe(bundle *plan.Bundle) *manifest.Record {
 func check(ctx context.Context, bundle *plan.Bundle) (_ *verify.Report, err error) {
 	r := bundle.Request
 	options := verify.Options{Strict: r.Strict, Accept: r.Accept, StandIns: bundle.StandIns, Prefix: bundle.Record.Prefix}
+	options.GPUs, options.GPUDriver, options.CPU = r.GPU, r.GPUDriver, cpuFor(bundle)
 	for _, name := range r.Targets {
 		// A target that is a path starts at the manifest's directory.
 		if _, err := vfs.RealPath(r.Path(name)); err == nil && name != target.HostName {

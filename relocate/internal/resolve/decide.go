@@ -92,10 +92,13 @@ func newDecider(bundle *plan.Bundle, inherited []manifest.External) *decider {
 
 func (d *decider) decide(soname string, from provenance) (*plan.Library, error) {
 	name := path.Base(soname)
-	asked, err := d.bestPattern(name, from.own)
+	asked, partner, err := d.sharedPattern(name, from.own)
 	lib := &plan.Library{Name: soname}
 	lib.Class, lib.Reason = classify(d.bundle.Request, rules.For(name), from, asked)
 	lib.Fallback = lib.Class == manifest.Vendored && asked == nil && isFallback(d.bundle.Request, rules.For(name), from)
+	if partner != "" {
+		lib.Reason = "it shares private symbols with " + partner + ", which is " + lib.Reason
+	}
 	if asked != nil && asked.external != nil {
 		lib.External = d.withConstraint(*asked.external, name, from.own)
 		lib.Required = asked.isExact() && !asked.external.Optional

@@ -40,6 +40,9 @@ func (r *resolver) follow(ctx context.Context, b *plan.Binary, p *load.Process, 
 		return nil
 	}
 	noteSearchPath(b, p.ELF, o.ELF)
+	if err := r.followDriver(ctx, b, p, o); err != nil {
+		return err
+	}
 	return r.followDlopenNotes(ctx, b, p, o)
 }
 
