@@ -61,7 +61,7 @@ func PlanRelease(ctx context.Context, m *manifest.Manifest) (*Release, error) {
 	if tree.Record == nil {
 		return &Release{Tree: tree}, nil
 	}
-	prepared, err := deliver.Prepare(tree.bundle)
+	prepared, err := deliver.Prepare(ctx, tree.bundle)
 	if err != nil {
 		return nil, errors.Join(err, tree.Close())
 	}

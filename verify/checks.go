@@ -59,7 +59,6 @@ var fileChecks = []func(*deployment) []*problem{
 	checkPrivilegedStubs,
 	checkStaticPrograms,
 	checkLinks,
-	checkCompression,
 }
 
 // A role says how what is inspected comes to be loaded.

@@ -69,15 +69,7 @@ func recordedPrefix(inventory *subject.Inventory, t *target.Target) string {
 }
 
 // where names the target in a sentence.
-func (d *deployment) where() string {
-	switch {
-	case d.Target.IsBare():
-		return "the build host"
-	case d.Target.IsHost():
-		return "this host"
-	}
-	return d.Target.Name
-}
+func (d *deployment) where() string { return d.Target.Where() }
 
 // isOurs reports whether an object belongs to the subject. For loose files that
 // is whatever they bring along by their own search paths.

@@ -14,7 +14,6 @@ import (
 
 	"github.com/bundle/bundle/internal/base/parallel"
 	"github.com/bundle/bundle/internal/base/vfs"
-	"github.com/bundle/bundle/internal/inspect/archive"
 	"github.com/bundle/bundle/internal/inspect/subject"
 	"github.com/bundle/bundle/internal/inspect/target"
 	"github.com/bundle/bundle/internal/object/elffile"
@@ -57,21 +56,6 @@ func checkLinks(d *deployment) (problems []*problem) {
 		}
 	}
 	return problems
-}
-
-// checkCompression finds a package that the target's package manager cannot unpack.
-func checkCompression(d *deployment) []*problem {
-	if !d.IsPackage() || d.Arch == nil {
-		return nil
-	}
-	readable := target.Decompressors(d.View)[d.Archive.Kind]
-	for _, used := range d.Archive.Compressions {
-		if len(readable) > 0 && used != archive.Uncompressed && !slices.Contains(readable, used) {
-			return []*problem{{code: code.UnsupportedCompression, cause: d.Name, severity: Error, file: d.Name, fix: "pack with --compression gzip",
-				message: fmt.Sprintf("%s is compressed with %s, which the package manager of %s cannot read", d.Name, used, d.where())}}
-		}
-	}
-	return nil
 }
 
 // checkRecords compares each bundle with its record. A tree that is about to be

@@ -3,6 +3,7 @@ package verify
 import (
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/bundle/bundle/internal/inspect/subject"
 	"github.com/bundle/bundle/internal/inspect/target"
@@ -79,9 +80,10 @@ func (all floors) raiseByVersions(m *subject.Member, label string, shipped map[s
 			if version.Weak || !rule.IsPlatform() || shipped[need.File] {
 				continue
 			}
-			targets = slices.DeleteFunc(targets, func(b *target.Builtin) bool { return !b.Defines(m.Arch, version.Name) })
+			symbols := sync.OnceValue(func() []string { return importsAt(m.ELF, need.File, version.Name) })
+			targets = slices.DeleteFunc(targets, func(b *target.Builtin) bool { return !b.Defines(m.Arch, version.Name, symbols) })
 			if release := rules.Release(version.Name); release != "" && (all[part] == nil || rules.CompareNumbers(release, all[part].Version) >= 0) {
-				all.raise(part, release, label, importsAt(m.ELF, need.File, version.Name))
+				all.raise(part, release, label, symbols())
 			}
 		}
 	}

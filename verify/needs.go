@@ -158,6 +158,9 @@ func (in *inspection) wordMissing(by *load.Object, need *load.Need) func(*Findin
 		if need.MachO != nil && in.declaration(by, need).recorded {
 			f.Fix = "install it; or pack again with --external-path, or with --vendor"
 		}
+		if in.IsPackage() && !in.System.Reindexed && missing.Fix == diagnose.LdconfigFix {
+			f.Fix = "have the package run ldconfig: a deb by the trigger `activate-noawait ldconfig`, an rpm in %post"
+		}
 		if in.View.Basis == target.Captured && slices.ContainsFunc(need.ELF.Steps, isUncaptured) {
 			f.Nearby = append(f.Nearby, "a profile holds only the loader's directories, and those given to `bundle target capture --library-path`")
 		}

@@ -82,8 +82,9 @@ func Check(ctx context.Context, tree fs.FS, options Options) (*Report, error) {
 	return checkSet(ctx, &subject.Set{Subjects: []*subject.Subject{{FS: tree}}}, options)
 }
 
-// CheckPaths is [Check] for files, directories, tarballs, zips, debs, rpms and
-// static archives. On this host, files and directories are judged where they lie.
+// CheckPaths is [Check] for files, directories, tarballs, zips, packages, images
+// and static archives. On this host, files and directories are judged where they
+// lie. Packages are installed together, and an image is judged against itself.
 func CheckPaths(ctx context.Context, paths []string, options Options) (*Report, error) {
 	set, err := subject.Open(ctx, paths)
 	if err != nil {
@@ -137,36 +138,25 @@ func checkSet(ctx context.Context, set *subject.Set, options Options) (*Report, 
 	if err != nil {
 		return nil, err
 	}
-	var perTarget [][]Finding
-	for _, t := range targets {
-		found, basis, err := r.checkTarget(ctx, t)
-		if err != nil {
-			return nil, err
-		}
-		perTarget = append(perTarget, found)
-		if !t.IsBare() {
-			report.Targets = append(report.Targets, Verdict{Target: t.Name, Basis: string(basis), OK: true})
-		}
+	onTargets, err := r.checkTargets(ctx, targets, report)
+	if err != nil {
+		return nil, err
 	}
-	report.Add(slices.Concat(findings, mergeCommon(perTarget), r.unusedPatterns())...)
+	report.Add(slices.Concat(findings, onTargets, r.unusedPatterns(), listSkipped(set.Skipped))...)
+	if err := r.checkPackages(ctx, report, targets); err != nil {
+		return nil, err
+	}
 	r.addFloor(report)
 	report.Hardware = r.hardwareFloor
 	return report, nil
 }
 
-func (r *run) scan(ctx context.Context, set *subject.Set, report *Report) error {
-	if len(set.Subjects)+len(set.StaticArchives) == 0 {
-		return errors.New("there is no program or library to check")
+func (r *run) scan(ctx context.Context, set *subject.Set, report *Report) (err error) {
+	if r.inventories, err = set.Scan(ctx, r.store); err != nil {
+		return err
 	}
 	report.Libraries = len(set.StaticArchives)
-	for _, s := range set.Subjects {
-		inventory, err := s.Scan(ctx, r.store)
-		if err != nil {
-			return err
-		}
-		if len(inventory.Members)+len(inventory.Bundles) == 0 {
-			return fmt.Errorf("%s: there is no program or library to check", cmp.Or(s.Name, s.FirstFile(), "the tree"))
-		}
+	for _, inventory := range r.inventories {
 		for _, m := range inventory.Members {
 			if m.IsProgram() {
 				report.Programs++
@@ -174,7 +164,6 @@ func (r *run) scan(ctx context.Context, set *subject.Set, report *Report) error 
 				report.Libraries++
 			}
 		}
-		r.inventories = append(r.inventories, inventory)
 	}
 	return nil
 }
@@ -199,12 +188,49 @@ func (r *run) targets(ctx context.Context) (targets []*target.Target, err error)
 	return []*target.Target{host}, err
 }
 
-func (r *run) checkTarget(ctx context.Context, t *target.Target) ([]Finding, target.Basis, error) {
+// checkTargets adds a verdict for each target, and one for each image, which is
+// judged against itself alone.
+func (r *run) checkTargets(ctx context.Context, targets []*target.Target, report *Report) ([]Finding, error) {
+	judge := func(t *target.Target, inventories []*subject.Inventory, archives []string) ([]Finding, error) {
+		found, basis, err := r.checkTarget(ctx, t, inventories, archives)
+		isNew := !slices.ContainsFunc(report.Targets, func(v Verdict) bool { return v.Target == t.Name })
+		if !t.IsBare() && isNew {
+			report.Targets = append(report.Targets, Verdict{Target: t.Name, Basis: string(basis), OK: true})
+		}
+		return found, err
+	}
+	others := slices.DeleteFunc(slices.Clone(r.inventories), (*subject.Inventory).IsImage)
+	if len(others)+len(r.archives) == 0 {
+		targets = nil
+	}
+	var perTarget [][]Finding
+	for _, t := range targets {
+		found, err := judge(t, others, r.archives)
+		if err != nil {
+			return nil, err
+		}
+		perTarget = append(perTarget, found)
+	}
+	findings := mergeCommon(perTarget)
+	for _, image := range r.inventories {
+		if !image.IsImage() {
+			continue
+		}
+		found, err := judge(target.OfImage(image.Name, image.Archive), []*subject.Inventory{image}, nil)
+		if err != nil {
+			return nil, err
+		}
+		findings = append(findings, found...)
+	}
+	return findings, nil
+}
+
+func (r *run) checkTarget(ctx context.Context, t *target.Target, inventories []*subject.Inventory, archives []string) ([]Finding, target.Basis, error) {
 	var problems []*problem
 	var misplaced []Finding
 	var examined []*deployment
 	basis := target.Files
-	for _, inventory := range r.inventories {
+	for _, inventory := range inventories {
 		deployments, err := r.deploy(ctx, inventory, t)
 		if err != nil {
 			return nil, "", err
@@ -230,7 +256,7 @@ func (r *run) checkTarget(ctx context.Context, t *target.Target) ([]Finding, tar
 		return nil, "", err
 	}
 	findings = append(findings, misplaced...)
-	for _, name := range r.archives {
+	for _, name := range archives {
 		var found []Finding
 		if found, basis, err = r.checkStaticArchive(ctx, name, t); err != nil {
 			return nil, "", err

@@ -48,5 +48,5 @@ func (r *Release) checksums(written []Artifact) item {
 		}
 		return nil
 	}
-	return item{&format.Artifact{Name: r.checksumsName(), Write: write}, "checksums"}
+	return item{Artifact: &format.Artifact{Name: r.checksumsName(), Write: write}, kind: "checksums"}
 }

@@ -86,7 +86,7 @@ func newJob(t testing.TB, w *testkit.Workspace, files nodes, formats ...manifest
 func ignoreProgress(int64) {}
 
 func prepareAndWrite(t testing.TB, job *plan.Bundle) ([]Artifact, error) {
-	release, err := Prepare(job)
+	release, err := Prepare(t.Context(), job)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ func prepareAndWrite(t testing.TB, job *plan.Bundle) ([]Artifact, error) {
 
 func mustPrepare(t testing.TB, job *plan.Bundle) *Release {
 	t.Helper()
-	release, err := Prepare(job)
+	release, err := Prepare(t.Context(), job)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -54,12 +54,12 @@ func (r *Release) reportOutsideFiles(severity verify.Severity) error {
 }
 
 // checkPathOwners warns if this host's own packages hold any of our paths, as
-// the target's then likely do too.
+// those of an unknown target then likely do too.
 func (r *Release) checkPathOwners() {
 	host := vfs.NewRoot(vfs.Host)
 	present, ours := map[string]bool{}, map[string]bool{}
 	for _, it := range r.items {
-		if it.Package == "" {
+		if it.Package == "" || it.judged {
 			continue
 		}
 		ours[it.Package] = true

@@ -4,6 +4,7 @@ package deliver
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -35,6 +36,8 @@ type Release struct {
 type item struct {
 	*format.Artifact
 	kind string
+	// judged is set for a package that was checked against a target's own.
+	judged bool
 }
 
 // Check reports what [Prepare] would refuse in a manifest, before any work is done.
@@ -59,13 +62,18 @@ func Check(m *manifest.Manifest) error {
 }
 
 // Prepare makes every refusal that a plan can meet, and writes nothing.
-func Prepare(b *plan.Bundle) (*Release, error) {
+func Prepare(ctx context.Context, b *plan.Bundle) (_ *Release, err error) {
 	date, err := releaseTime()
 	if err != nil {
 		return nil, err
 	}
 	r := &Release{job: format.Job{Bundle: b, Time: date}}
-	for _, step := range []func() error{r.addFormats, r.addDebugFiles, r.addSBOM, r.checkPaths} {
+	defer func() { err = errors.Join(err, r.closeTargets()) }()
+	if err := r.openTargets(ctx); err != nil {
+		return nil, err
+	}
+	checkInstalls := func() error { return r.checkInstalls(ctx) }
+	for _, step := range []func() error{r.addFormats, checkInstalls, r.addDebugFiles, r.addSBOM, r.checkPaths} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -75,7 +83,7 @@ func Prepare(b *plan.Bundle) (*Release, error) {
 
 // add keeps a file from taking the place of a directory.
 func (r *Release) add(kind string, artifact *format.Artifact) error {
-	r.items = append(r.items, item{artifact, kind})
+	r.items = append(r.items, item{Artifact: artifact, kind: kind})
 	r.Findings = append(r.Findings, artifact.Findings...)
 	if artifact.Write == nil {
 		return nil

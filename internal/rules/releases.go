@@ -8,6 +8,9 @@ import (
 	"sync"
 )
 
+// GlibcPrivate is the version node that glibc's parts share. No rpm provides it.
+const GlibcPrivate = "GLIBC_PRIVATE"
+
 //go:embed releases.yaml
 var releasesYAML []byte
 

@@ -31,30 +31,46 @@ const (
 
 // Tags of the main header.
 const (
-	Name              Tag = 1000
-	Version           Tag = 1001
-	Release           Tag = 1002
-	Epoch             Tag = 1003
-	License           Tag = 1014
-	Arch              Tag = 1022
-	FileSizes         Tag = 1028
-	FileStates        Tag = 1029
-	FileModes         Tag = 1030
-	FileLinkTos       Tag = 1036
-	FileFlags         Tag = 1037
-	SourceRPM         Tag = 1044
-	RequireFlags      Tag = 1048
-	RequireName       Tag = 1049
-	RequireVersion    Tag = 1050
-	FileDevices       Tag = 1095
-	FileInodes        Tag = 1096
-	DirIndexes        Tag = 1116
-	BaseNames         Tag = 1117
-	DirNames          Tag = 1118
-	LongFileSizes     Tag = 5008
-	FileCaps          Tag = 5010
-	PayloadDigest     Tag = 5092
-	PayloadDigestAlgo Tag = 5093
+	Name                    Tag = 1000
+	Version                 Tag = 1001
+	Release                 Tag = 1002
+	Epoch                   Tag = 1003
+	License                 Tag = 1014
+	Arch                    Tag = 1022
+	PostIn                  Tag = 1024
+	FileSizes               Tag = 1028
+	FileStates              Tag = 1029
+	FileModes               Tag = 1030
+	FileLinkTos             Tag = 1036
+	FileFlags               Tag = 1037
+	SourceRPM               Tag = 1044
+	ProvideName             Tag = 1047
+	RequireFlags            Tag = 1048
+	RequireName             Tag = 1049
+	RequireVersion          Tag = 1050
+	ConflictFlags           Tag = 1053
+	ConflictName            Tag = 1054
+	ConflictVersion         Tag = 1055
+	PostInProg              Tag = 1086
+	ObsoleteName            Tag = 1090
+	FileDevices             Tag = 1095
+	FileInodes              Tag = 1096
+	ProvideFlags            Tag = 1112
+	ProvideVersion          Tag = 1113
+	ObsoleteFlags           Tag = 1114
+	ObsoleteVersion         Tag = 1115
+	DirIndexes              Tag = 1116
+	BaseNames               Tag = 1117
+	DirNames                Tag = 1118
+	PostTrans               Tag = 1152
+	PostTransProg           Tag = 1154
+	LongFileSizes           Tag = 5008
+	FileCaps                Tag = 5010
+	TransFileTriggerScripts Tag = 5076
+	TransFileTriggerProg    Tag = 5077
+	TransFileTriggerName    Tag = 5079
+	PayloadDigest           Tag = 5092
+	PayloadDigestAlgo       Tag = 5093
 )
 
 // The types of array, by their number in the index.

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/inspect/installable"
+	"github.com/bundle/bundle/internal/inspect/target"
 	"github.com/bundle/bundle/internal/plan"
 	"github.com/bundle/bundle/manifest"
 	"github.com/bundle/bundle/verify"
@@ -29,6 +31,14 @@ type Checker interface {
 type Job struct {
 	*plan.Bundle
 	Time time.Time
+	// Targets are the systems that packages have to install on. They are open only during Prepare.
+	Targets []Target
+}
+
+// Target is a system as the plan's architecture sees it.
+type Target struct {
+	*target.Target
+	View *target.View
 }
 
 // TopDir names the one directory that an archive holds.
@@ -56,6 +66,8 @@ type Artifact struct {
 	Files *vfs.Tree
 	// Package is the name that a package manager knows it by, if any. Files are then from "/".
 	Package string
+	// Candidate is what the package manager would judge it by, for a deb or rpm.
+	Candidate *installable.Candidate
 }
 
 // ReadSmallFile reads a script, a key or a checksums file.

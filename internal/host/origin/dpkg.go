@@ -21,19 +21,24 @@ type dpkgStatus struct {
 type diversion struct{ to, except string }
 
 func (d *Database) readDpkgStatus() *dpkgStatus {
-	status := &dpkgStatus{diversions: map[string]diversion{}}
+	status := &dpkgStatus{diversions: d.readDiversions()}
 	for fields := range stanza.All(d.read(d.system(dpkgDir, "status"))) {
 		if pkg := parseStanza(fields); pkg != nil {
 			pkg.license = func() License { return d.debLicense(pkg.Name) }
 			status.packages = append(status.packages, pkg)
 		}
 	}
+	return status
+}
+
+func (d *Database) readDiversions() map[string]diversion {
+	diversions := map[string]diversion{}
 	for lines := range slices.Chunk(strings.Split(string(d.read(d.system(dpkgDir, "diversions"))), "\n"), 3) {
 		if len(lines) == 3 {
-			status.diversions[lines[0]] = diversion{lines[1], lines[2]}
+			diversions[lines[0]] = diversion{lines[1], lines[2]}
 		}
 	}
-	return status
+	return diversions
 }
 
 // parseStanza returns nil for a package without files on the disk.

@@ -79,7 +79,7 @@ func (d *Database) Owners(paths []string) map[string]*Package {
 	search := newSearch(d.root)
 	places := make([][2]string, len(paths))
 	for i, name := range paths {
-		places[i] = [2]string{place(d.root, name), d.root.Real(name)}
+		places[i] = [2]string{vfs.Place(d.root, name), d.root.Real(name)}
 		for _, place := range places[i] {
 			if _, known := d.owners[place]; !known && place != "" {
 				d.owners[place] = nil

@@ -23,42 +23,56 @@ type rpmFile struct {
 // rpmStores lists the files that may hold the headers, newest kind first.
 var rpmStores = []string{
 	"usr/lib/sysimage/rpm/rpmdb.sqlite", "var/lib/rpm/rpmdb.sqlite",
+	"usr/lib/sysimage/rpm/Packages.db", "var/lib/rpm/Packages.db",
 	"usr/lib/sysimage/rpm/Packages", "var/lib/rpm/Packages",
 }
 
-func (d *Database) readRPMs() []*rpmPackage {
-	for _, store := range rpmStores {
-		if packages := d.readRPMStore(d.system(store)); packages != nil {
-			return packages
-		}
-	}
-	return nil
-}
-
-func (d *Database) readRPMStore(name string) (packages []*rpmPackage) {
-	entry, err := d.root.Resolve(name)
-	if err != nil {
-		return nil
-	}
-	file, err := d.root.Open(entry)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	store := io.NewSectionReader(file, 0, entry.Info.Size())
-	var headers iter.Seq[[]byte]
-	if path.Ext(name) == ".sqlite" {
-		headers = sqliteBlobs(store, d.read(entry.Path+"-wal"), "Packages")
-	} else {
-		headers = berkeleyValues(store)
-	}
-	for header := range headers {
+func (d *Database) readRPMs() (packages []*rpmPackage) {
+	for header := range d.rpmHeaders() {
 		if pkg := parseRPMHeader(header); pkg != nil {
 			pkg.license = func() License { return d.rpmLicense(pkg) }
 			packages = append(packages, pkg)
 		}
 	}
 	return packages
+}
+
+// rpmHeaders yields those of the first store that has any.
+func (d *Database) rpmHeaders() iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for _, store := range rpmStores {
+			if d.readRPMStore(d.system(store), yield) {
+				return
+			}
+		}
+	}
+}
+
+func (d *Database) readRPMStore(name string, yield func([]byte) bool) (found bool) {
+	entry, err := d.root.Resolve(name)
+	if err != nil {
+		return false
+	}
+	file, err := d.root.Open(entry)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	store := io.NewSectionReader(file, 0, entry.Info.Size())
+	headers := berkeleyValues(store)
+	switch path.Ext(name) {
+	case ".sqlite":
+		headers = sqliteBlobs(store, d.read(entry.Path+"-wal"), "Packages")
+	case ".db":
+		headers = ndbBlobs(store)
+	}
+	for header := range headers {
+		found = true
+		if !yield(header) {
+			break
+		}
+	}
+	return found
 }
 
 func (d *Database) searchRPM(s *search) {
@@ -98,6 +112,7 @@ func (d *Database) rpmLicenseFiles(pkg *rpmPackage) []LicenseFile {
 
 const (
 	flagDoc     = 1 << 1
+	flagGhost   = 1 << 6
 	flagLicense = 1 << 7
 
 	// In these states, the file on the disk is another package's.

@@ -10,9 +10,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/bundle/bundle/internal/base/rpmheader"
 	"github.com/bundle/bundle/internal/base/testkit"
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/object/pkgmeta"
 )
 
 const demoSpec = `Name: demo
@@ -112,6 +115,34 @@ func TestRPMStores(t *testing.T) {
 	}
 }
 
+// ndbOf lays headers out as SUSE's rpm does, which Debian's is built without.
+func ndbOf(headers ...[]byte) []byte {
+	words := func(magic string, values ...int) []byte {
+		data := []byte(magic)
+		for _, value := range values {
+			data = binary.LittleEndian.AppendUint32(data, uint32(value))
+		}
+		return data
+	}
+	slots, blobs := slices.Concat(words("RpmP", 0, 1, 1, len(headers)+1, 0, 0, 0), words("Slot", 0, 0, 0)), []byte{}
+	for i, header := range headers {
+		blob := slices.Concat(words("BlbS", i+1, 1, len(header)), header, make([]byte, -(len(header)+12)&15), words("", 0, len(header)), []byte("BlbE"))
+		slots = append(slots, words("Slot", i+1, (ndbPageSize+len(blobs))/ndbBlockSize, len(blob)/ndbBlockSize)...)
+		blobs = append(blobs, blob...)
+	}
+	return slices.Concat(slots, bytes.Repeat(words("Slot", 0, 0, 0), (ndbPageSize-len(slots))/ndbBlockSize), blobs)
+}
+
+func TestSUSEStore(t *testing.T) {
+	store := ndbOf(smallHeader(), smallHeader())
+	for size, want := range map[int]int{len(store): 2, len(store) - 40: 1} {
+		d := Open(vfs.NewRoot(fstest.MapFS{"usr/lib/sysimage/rpm/Packages.db": {Data: store[:size]}}), "")
+		if got := d.Installed(pkgmeta.RPM); len(got.Packages) != want || owner(d, "/bin/kept").Name != "a" {
+			t.Errorf("%d of %d bytes: got %d packages", size, len(store), len(got.Packages))
+		}
+	}
+}
+
 func FuzzRPMStores(f *testing.F) {
 	w := testkit.New(f, "sqlite3", "db5.3_load")
 	w.Sh(rpmScript + `mkdir -p $db; cd $db
@@ -121,6 +152,7 @@ func FuzzRPMStores(f *testing.F) {
 		to_berkeley -c db_pagesize=512`)
 	f.Add(w.Read("root/var/lib/rpm/rpmdb.sqlite"), w.Read("root/var/lib/rpm/log"))
 	f.Add(w.Read("root/var/lib/rpm/Packages"), []byte{})
+	f.Add(ndbOf(smallHeader()), []byte{})
 	f.Fuzz(func(t *testing.T, store, log []byte) {
 		file := io.NewSectionReader(bytes.NewReader(store), 0, int64(len(store)))
 		total := 0
@@ -128,6 +160,9 @@ func FuzzRPMStores(f *testing.F) {
 			total += len(value)
 		}
 		for value := range berkeleyValues(file) {
+			total += len(value)
+		}
+		for value := range ndbBlobs(file) {
 			total += len(value)
 		}
 		if total > 2*(len(store)+len(log)) {

@@ -8,26 +8,9 @@ package origin
 import (
 	"maps"
 	"path"
-	"strings"
 
 	"github.com/bundle/bundle/internal/base/vfs"
 )
-
-// maxPathLength is Linux's limit.
-const maxPathLength = 4096
-
-// place resolves the links in as much of a path's directory as exists.
-func place(root *vfs.Root, name string) string {
-	if len(name) >= maxPathLength {
-		return ""
-	}
-	for end := strings.LastIndexByte(name, '/'); end > 0; end = strings.LastIndexByte(name[:end], '/') {
-		if dir := root.Real(name[:end]); dir != "" {
-			return path.Join(dir, name[end:])
-		}
-	}
-	return path.Join("/", name)
-}
 
 // search is one batch of places whose owners are wanted.
 type search struct {
@@ -53,7 +36,7 @@ func (s *search) keepBelow(dir string) {
 
 // claim notes that a package has a file. The first claim holds.
 func (s *search) claim(name string, pkg *Package) {
-	if place := place(s.root, name); s.pending[place] {
+	if place := vfs.Place(s.root, name); s.pending[place] {
 		delete(s.pending, place)
 		s.found[place] = pkg
 	}

@@ -14,6 +14,7 @@ import (
 	"os"
 
 	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/object/pkgmeta"
 )
 
 // ErrUnknownFormat is wrapped by the error for a file that is no archive at all,
@@ -31,28 +32,21 @@ const (
 	Zip   Kind = "zip"
 	Deb   Kind = "deb"
 	RPM   Kind = "rpm"
+	Conda Kind = "conda"
 	Image Kind = "image"
 )
-
-// Package is what a deb or rpm says about itself.
-type Package struct {
-	Name    string
-	Version string // with epoch and release, as in 1:2.3-4
-	Arch    string // in the package manager's spelling
-	// Depends holds a deb's Depends and Pre-Depends, or an rpm's Requires, one
-	// relation each: "a (>= 1) | b", "libc.so.6()(64bit)", "c >= 2".
-	Depends []string
-}
 
 // Archive is an open archive. Its files can be read until it is closed, from
 // any number of goroutines.
 type Archive struct {
 	Kind         Kind
 	Tree         *vfs.Tree
-	Compressions []Compression // of a deb's members or an rpm's payload, distinct
-	Package      Package       // of a deb or rpm
+	Compressions []Compression   // of a deb's members or an rpm's payload, distinct
+	Package      pkgmeta.Package // of a deb or rpm
+	Env          []string        // of an image, as NAME=VALUE
 
-	files []io.Closer
+	files  []io.Closer
+	budget *budget
 }
 
 // Open reads a file, whose format is told by its content, or the directory of
@@ -60,15 +54,33 @@ type Archive struct {
 // architecture name, which may be empty. A lone image is returned whatever its
 // architecture.
 func Open(ctx context.Context, name string, architecture string) (*Archive, error) {
-	u := &unpacker{ctx: ctx, architecture: architecture}
-	archive, err := u.open(name)
-	if cause := context.Cause(ctx); cause != nil {
+	u := &unpacker{ctx: ctx, architecture: architecture, budget: new(budget)}
+	archive, err := u.finish(u.open(name))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return archive, nil
+}
+
+// OpenInner reads a regular file of the archive as an archive in turn, within
+// the same limits. It must be closed first.
+func (a *Archive) OpenInner(ctx context.Context, name string) (inner *Archive, err error) {
+	u := &unpacker{ctx: ctx, budget: a.budget}
+	err = u.withSource(a.Tree.Get(name).Content, func(in source) error {
+		inner, err = u.read(in)
+		return err
+	})
+	return u.finish(inner, err)
+}
+
+func (u *unpacker) finish(archive *Archive, err error) (*Archive, error) {
+	if cause := context.Cause(u.ctx); cause != nil {
 		err = cause
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", name, err), closeAll(u.files))
+		return nil, errors.Join(err, closeAll(u.files))
 	}
-	archive.files = u.files
+	archive.files, archive.budget = u.files, u.budget
 	return archive, nil
 }
 
@@ -91,7 +103,7 @@ func closeAll(files []io.Closer) (err error) {
 type unpacker struct {
 	ctx          context.Context
 	architecture string
-	budget       budget
+	budget       *budget
 	spool        spool
 	files        []io.Closer
 }
@@ -133,6 +145,9 @@ func (u *unpacker) read(in source) (*Archive, error) {
 	}
 	if store := treeStore(tree); store.isOCILayout() || u.isDockerSave(store) {
 		return u.readImage(store)
+	}
+	if isCondaTarball(tree) {
+		return &Archive{Kind: Conda, Tree: tree}, nil
 	}
 	return &Archive{Kind: Tar, Tree: tree}, nil
 }

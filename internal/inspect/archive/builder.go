@@ -19,7 +19,7 @@ type builder struct {
 }
 
 func (u *unpacker) newBuilder() *builder {
-	return &builder{tree: vfs.NewTree(), budget: &u.budget, omitted: map[string]bool{}}
+	return &builder{tree: vfs.NewTree(), budget: u.budget, omitted: map[string]bool{}}
 }
 
 func entryError(name string, err error) error {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bundle/bundle/internal/base/stanza"
 	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/object/pkgmeta"
 )
 
 var debSuffixes = map[Compression]string{Uncompressed: "", Gzip: ".gz", Zstd: ".zst", XZ: ".xz", Bzip2: ".bz2", LZMA: ".lzma"}
@@ -45,8 +46,9 @@ func (u *unpacker) readDeb(in source) (*Archive, error) {
 }
 
 func (u *unpacker) readDebMember(deb *Archive, in source, member Member, stem string) (*vfs.Tree, error) {
-	b := u.newBuilder()
-	err := u.withStream(in.slice(member.Offset, member.Size), func(s *stream) error {
+	b, tar := u.newBuilder(), in.slice(member.Offset, member.Size)
+	u.expectTars(tar.content)
+	err := u.withStream(tar, func(s *stream) error {
 		if want := stem + debSuffixes[s.compression]; member.Name != want { // dpkg goes by the name
 			return fmt.Errorf("by its place and content it should be %s", want)
 		}
@@ -61,24 +63,27 @@ func (u *unpacker) readDebMember(deb *Archive, in source, member Member, stem st
 	return b.tree, nil
 }
 
-func (u *unpacker) readControl(control *vfs.Tree) (Package, error) {
+func (u *unpacker) readControl(control *vfs.Tree) (pkg pkgmeta.Package, err error) {
 	node := control.Get("control")
 	if node == nil || node.Content == nil {
-		return Package{}, errors.New("it is missing")
+		return pkg, errors.New("it is missing")
 	}
 	text, err := u.readDocument(node.Content)
 	if err != nil {
-		return Package{}, err
+		return pkg, err
 	}
 	for fields := range stanza.All(text) {
-		if fields.Field("Package") != "" {
-			return describeDeb(fields), nil
-		}
+		pkg = pkgmeta.FromControl(fields)
+		break
 	}
-	return Package{}, errors.New("it names no package")
-}
-
-func describeDeb(fields stanza.Stanza) Package {
-	depends := stanza.List(fields.Field("Depends") + "," + fields.Field("Pre-Depends"))
-	return Package{Name: fields.Field("Package"), Version: fields.Field("Version"), Arch: fields.Field("Architecture"), Depends: depends}
+	if pkg.Name == "" {
+		return pkg, errors.New("it names no package")
+	}
+	script := func(name string) string {
+		data, _ := vfs.NewRoot(control).ReadFile("/"+name, maxDocumentSize)
+		return string(data)
+	}
+	pkg.RunsLdconfig = pkgmeta.CallsLdconfig(script("triggers") + "\n" + script("postinst"))
+	pkg.PreInstall = script("preinst")
+	return pkg, nil
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/bundle/bundle/internal/base/testkit"
+	"github.com/bundle/bundle/internal/object/pkgmeta"
 )
 
 const sampleControl = `Package: sample
@@ -23,7 +24,7 @@ Description: a sample
 func TestDebAgreesWithDpkg(t *testing.T) {
 	w := sample(t, "dpkg-deb")
 	w.Write("src/DEBIAN/control", sampleControl)
-	want := Package{"sample", "1:2.3-4", "arm64", []string{"libc6 (>= 2.34)", "one | other:any", "dpkg (>= 1.19)"}}
+	want := pkgmeta.Package{Name: "sample", Version: "1:2.3-4", Arch: "arm64", Depends: []string{"libc6 (>= 2.34)", "one | other:any", "dpkg (>= 1.19)"}}
 	for options, compressions := range map[string][]Compression{
 		"-Znone": {Uncompressed}, "-Zgzip": {Gzip}, "-Zxz": {XZ}, "-Zzstd": {Zstd}, "-Zxz --no-uniform-compression": {Gzip, XZ},
 	} {
@@ -33,7 +34,7 @@ func TestDebAgreesWithDpkg(t *testing.T) {
 			expectTree(t, deb, Deb, w.Path("out"))
 			expectHardLink(t, deb.Tree)
 			if !reflect.DeepEqual(deb.Package, want) || !slices.Equal(deb.Compressions, compressions) {
-				t.Errorf("got %q and %q", deb.Package, deb.Compressions)
+				t.Errorf("got %+v and %q", deb.Package, deb.Compressions)
 			}
 		})
 	}

@@ -33,7 +33,7 @@ func FuzzAr(f *testing.F) {
 // checkAnyInput requires that whatever is accepted has sound names and can be read.
 func checkAnyInput(t *testing.T, data []byte) {
 	// Most of the size limit is spent, so that no run dwells on a sparse file.
-	u := &unpacker{ctx: t.Context(), architecture: "amd64", budget: budget{size: maxUnpackedSize - 16<<20}}
+	u := &unpacker{ctx: t.Context(), architecture: "amd64", budget: &budget{size: maxUnpackedSize - 16<<20}}
 	defer func() { must(t, closeAll(u.files)) }()
 	archive, err := u.read(u.source(vfs.Bytes(data), bytes.NewReader(data)))
 	if err != nil {

@@ -165,7 +165,7 @@ func tarOf(t testing.TB, entries ...string) []byte {
 
 // openBytes is Open without the cost of a file.
 func openBytes(t testing.TB, data []byte, use func(*Archive)) error {
-	u := &unpacker{ctx: t.Context(), architecture: "amd64"}
+	u := &unpacker{ctx: t.Context(), architecture: "amd64", budget: new(budget)}
 	archive, err := u.read(u.source(vfs.Bytes(data), bytes.NewReader(data)))
 	if err == nil {
 		use(archive)

@@ -6,6 +6,8 @@ import (
 	"hash"
 	"slices"
 	"strings"
+
+	"github.com/bundle/bundle/internal/base/vfs"
 )
 
 func (u *unpacker) readImage(s store) (*Archive, error) {
@@ -17,13 +19,20 @@ func (u *unpacker) readImage(s store) (*Archive, error) {
 	if err != nil {
 		return nil, err
 	}
+	var layers []*vfs.Content
+	for _, next := range chosen.layers {
+		if content, err := s.content(next.name); err == nil {
+			layers = append(layers, content)
+		}
+	}
+	u.expectTars(layers...)
 	b := u.newBuilder()
 	for _, next := range chosen.layers {
 		if err := u.applyLayer(b, s, next); err != nil {
 			return nil, fmt.Errorf("layer %.200q: %w", next.name, err)
 		}
 	}
-	return &Archive{Kind: Image, Tree: b.tree}, nil
+	return &Archive{Kind: Image, Tree: b.tree, Env: chosen.env}, nil
 }
 
 // listImages prefers the OCI index, which alone lists every platform. Docker
@@ -36,6 +45,16 @@ func (u *unpacker) listImages(s store) (images []image, err error) {
 		return u.dockerImages(s)
 	}
 	return images, err
+}
+
+// SeveralImagesError says that an architecture, or a smaller archive, is needed to pick an image.
+type SeveralImagesError struct {
+	Architectures []string
+	list          string
+}
+
+func (e *SeveralImagesError) Error() string {
+	return "it holds several images: " + e.list + "; save just one of them"
 }
 
 // baselineVariants are what an architecture's bare name means.
@@ -59,7 +78,13 @@ func chooseImage(images []image, architecture string) (image, error) {
 		keep(func(p platform) bool { return p.Variant == "" || p.Variant == baselineVariants[architecture] })
 	}
 	if len(fitting) != 1 {
-		return image{}, fmt.Errorf("it holds several images: %s; save just one of them", listOf(images))
+		several := &SeveralImagesError{list: listOf(images)}
+		for _, i := range fitting {
+			if !slices.Contains(several.Architectures, i.platform.Architecture) {
+				several.Architectures = append(several.Architectures, i.platform.Architecture)
+			}
+		}
+		return image{}, several
 	}
 	return fitting[0], nil
 }

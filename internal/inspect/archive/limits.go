@@ -38,9 +38,19 @@ func overLimit(what string, limit int64) error {
 
 // budget counts what has been spent, so that input is refused on what it
 // declares, before the work is done.
-type budget struct{ entries, size, nameBytes, layerBytes int64 }
+type budget struct {
+	entries, size, nameBytes, layerBytes int64
+	// census, if set, counts the entries that are still to come.
+	census func() error
+}
 
 func (b *budget) addEntries(count int) error {
+	if census := b.census; census != nil && b.entries > censusThreshold {
+		b.census = nil
+		if err := census(); err != nil {
+			return err
+		}
+	}
 	return spend(&b.entries, int64(count), maxEntries, "the number of entries")
 }
 

@@ -36,7 +36,7 @@ func TestHugeLayerIsRefusedUnread(t *testing.T) {
 }
 
 func TestImpliedDirectoriesCountAsEntries(t *testing.T) {
-	u := &unpacker{budget: budget{entries: maxEntries - 5}}
+	u := &unpacker{budget: &budget{entries: maxEntries - 5}}
 	b := u.newBuilder()
 	must(t, b.put("a/b/c", dirNode(0o755)))
 	must(t, b.put("a/b/d/e", dirNode(0o755)))

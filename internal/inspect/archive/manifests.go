@@ -12,6 +12,7 @@ import (
 type image struct {
 	label    string
 	platform platform
+	env      []string
 	layers   []imageLayer
 }
 
@@ -26,6 +27,7 @@ func (p platform) String() string { return path.Join(p.OS, p.Architecture, p.Var
 
 type imageConfig struct {
 	platform
+	Config struct{ Env []string }
 	RootFS struct {
 		DiffIDs []digest `json:"diff_ids"`
 	}
@@ -113,7 +115,7 @@ func (w *ociWalk) add(manifest ociDocument, from descriptor, label string) error
 	if err != nil {
 		return err
 	}
-	found := image{label: cmp.Or(label, string(from.Digest)), platform: cmp.Or(from.Platform, config.platform)}
+	found := image{label: cmp.Or(label, string(from.Digest)), platform: cmp.Or(from.Platform, config.platform), env: config.Config.Env}
 	for _, layer := range manifest.Layers {
 		found.layers = append(found.layers, imageLayer{blob: layer.Digest.blob()})
 	}
@@ -158,7 +160,7 @@ func (u *unpacker) dockerImages(s store) ([]image, error) {
 		if len(config.RootFS.DiffIDs) != len(entry.Layers) {
 			return nil, fmt.Errorf("%.200q and %s differ in the number of layers", entry.Config, dockerManifestFile)
 		}
-		found := image{label: cmp.Or(cmp.Or(entry.RepoTags...), entry.Config), platform: config.platform}
+		found := image{label: cmp.Or(cmp.Or(entry.RepoTags...), entry.Config), platform: config.platform, env: config.Config.Env}
 		for i, name := range entry.Layers {
 			found.layers = append(found.layers, imageLayer{blob{name: name}, config.RootFS.DiffIDs[i]})
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/bundle/bundle/internal/base/rpmheader"
 	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/object/pkgmeta"
 )
 
 // An rpm is a lead, a signature header, the main header and the payload.
@@ -82,7 +83,10 @@ func (u *unpacker) readRPM(in source) (*Archive, error) {
 	if err := verifyRPM(signature, header, payload); err != nil {
 		return nil, err
 	}
-	rpm := &Archive{Kind: RPM, Package: header.describe()}
+	rpm := &Archive{Kind: RPM, Package: pkgmeta.FromRPM(header.Header)}
+	if rpm.Package.Name == "" {
+		header.Fail(rpmheader.Name, "it names no package")
+	}
 	files, err := u.listRPM(header)
 	if err != nil {
 		return nil, err
@@ -132,22 +136,6 @@ func verifyRPM(signature, header *rpmHeader, payload source) error {
 		return fmt.Errorf("the payload: %w", errDigest)
 	}
 	return nil
-}
-
-func (h *rpmHeader) describe() Package {
-	pkg := Package{Name: h.Text(rpmheader.Name), Version: h.FullVersion(), Arch: h.Text(rpmheader.Arch)}
-	if pkg.Name == "" {
-		h.Fail(rpmheader.Name, "it names no package")
-	}
-	operators := [8]string{1: "<", 2: ">", 3: "<>", 4: "=", 5: "<=", 6: ">=", 7: "<>="}
-	flags, versions := h.Integers(rpmheader.RequireFlags), h.Strings(rpmheader.RequireVersion)
-	for i, relation := range h.Strings(rpmheader.RequireName) {
-		if operator := operators[rpmheader.At(flags, i)>>1&7]; operator != "" && rpmheader.At(versions, i) != "" {
-			relation += " " + operator + " " + versions[i]
-		}
-		pkg.Depends = append(pkg.Depends, relation)
-	}
-	return pkg
 }
 
 func (u *unpacker) listRPM(h *rpmHeader) ([]rpmFile, error) {

@@ -48,6 +48,7 @@ func hasTarMagic(head []byte) bool {
 // readTarball reads a whole file that may be a tar, compressed or not.
 func (u *unpacker) readTarball(in source, head []byte) (*vfs.Tree, error) {
 	b, recognised := u.newBuilder(), false
+	u.expectTars(in.content)
 	err := u.withStream(in, func(s *stream) error {
 		head, err := s.head()
 		if recognised = isTar(head) || hasTarMagic(head); recognised {

@@ -54,8 +54,6 @@ func TestCompressions(t *testing.T) {
 			expectTree(t, open(t, w.Path("archive"), ""), Tar, w.Path("src"))
 		})
 	}
-	w.Sh("xz --x86 --lzma2 < plain > filtered")
-	expectRefusal(t, w.Path("filtered"), "filters other than LZMA2")
 }
 
 func TestDamagedStreamsAreRefused(t *testing.T) {

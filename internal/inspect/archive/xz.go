@@ -123,7 +123,7 @@ func (x *xzReader) startBlock() error {
 	if err != nil {
 		return err
 	}
-	window, err := xzWindow(header)
+	window, filters, err := readXZHeader(header)
 	if err != nil {
 		return err
 	}
@@ -138,6 +138,11 @@ func (x *xzReader) startBlock() error {
 	if x.block, err = (lzma.Reader2Config{DictCap: int(window)}).NewReader2(data); err != nil {
 		return err
 	}
+	for _, filter := range slices.Backward(filters) {
+		if x.block, err = newXZFilter(filter.id, filter.properties, x.block); err != nil {
+			return err
+		}
+	}
 	size := int64(len(header)) + packed
 	x.check = nil
 	if newCheck := xzChecks[x.flags[1]]; newCheck != nil {
@@ -151,23 +156,43 @@ func (x *xzReader) startBlock() error {
 	return nil
 }
 
-// xzWindow returns the window that a block's header asks for.
-func xzWindow(header []byte) (int64, error) {
+type xzFilterSpec struct {
+	id         uint64
+	properties []byte
+}
+
+// readXZHeader returns the window that a block's header asks for, and the filters
+// that were applied before LZMA2.
+func readXZHeader(header []byte) (window int64, filters []xzFilterSpec, err error) {
 	const moreFilters, hasPackedSize, hasUnpackedSize = 0x03, 0x40, 0x80
 	if !endsInCRC(header) {
-		return 0, errXZDamaged
+		return 0, nil, errXZDamaged
 	}
 	flags, rest := header[1], header[2:]
+	number := func() uint64 {
+		value, length := binary.Uvarint(rest)
+		rest = rest[max(length, 0):]
+		return value
+	}
 	for _, size := range []byte{hasPackedSize, hasUnpackedSize} {
 		if flags&size != 0 {
-			_, length := binary.Uvarint(rest)
-			rest = rest[max(length, 0):]
+			number()
 		}
 	}
-	if flags&moreFilters != 0 || len(rest) < 3 || rest[0] != xzLZMA2 || rest[1] != 1 {
-		return 0, errors.New("xz: filters other than LZMA2 are not supported; unpack the file with xz first")
+	for range flags&moreFilters + 1 {
+		id, size := number(), number()
+		if size > uint64(len(rest)) {
+			return 0, nil, errXZDamaged
+		}
+		filters = append(filters, xzFilterSpec{id, rest[:size]})
+		rest = rest[size:]
 	}
-	return lzma.DecodeDictCap(rest[2])
+	last := filters[len(filters)-1]
+	if last.id != xzLZMA2 || len(last.properties) != 1 {
+		return 0, nil, errors.New("xz: the last filter is not LZMA2")
+	}
+	window, err = lzma.DecodeDictCap(last.properties[0])
+	return window, filters[:len(filters)-1], err
 }
 
 // measureLZMA2 adds up the sizes in a block's chunk headers.

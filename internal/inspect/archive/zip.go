@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"compress/bzip2"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -25,6 +26,9 @@ func isZip(head []byte) bool {
 }
 
 func (u *unpacker) readZip(in source) (*Archive, error) {
+	if declaredZipEntries(in) > maxEntries {
+		return nil, errEntries
+	}
 	directory := &zipDirectoryLimit{in, maxTableSize}
 	entries, err := zip.NewReader(directory, in.Size())
 	switch {
@@ -33,7 +37,7 @@ func (u *unpacker) readZip(in source) (*Archive, error) {
 	case err != nil && !errors.Is(err, zip.ErrInsecurePath):
 		return nil, truncation(err)
 	case len(entries.File) > maxEntries:
-		return nil, u.budget.addEntries(len(entries.File))
+		return nil, errEntries
 	}
 	directory.left = math.MaxInt64
 	entries.RegisterDecompressor(zipBzip2, func(r io.Reader) io.ReadCloser { return io.NopCloser(bzip2.NewReader(r)) })
@@ -57,7 +61,20 @@ func (u *unpacker) readZip(in source) (*Archive, error) {
 			return nil, entryError(entry.Name, err)
 		}
 	}
-	return &Archive{Kind: Zip, Tree: b.tree}, nil
+	return u.readConda(&Archive{Kind: Zip, Tree: b.tree})
+}
+
+// declaredZipEntries reads the count from the zip64 record at the end, which any
+// zip of more than 65,535 entries has. archive/zip would load them all first.
+func declaredZipEntries(in source) uint64 {
+	const longestEnd, countAt = 66 << 10, 32
+	size := min(in.Size(), longestEnd)
+	tail, _ := readAt(in, in.Size()-size, size)
+	at := bytes.LastIndex(tail, []byte("PK\x06\x06\x2c\x00\x00\x00\x00\x00\x00\x00"))
+	if at < 0 || len(tail) < at+countAt+8 {
+		return 0
+	}
+	return binary.LittleEndian.Uint64(tail[at+countAt:])
 }
 
 // zipDirectoryLimit bounds what archive/zip loads before it can be asked anything.

@@ -43,12 +43,16 @@ func Build(ctx context.Context, name, targetName string) (roots []*Node, err err
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, set.Close()) }()
-	store := new(ldso.Store)
-	for _, s := range set.Subjects {
-		inventory, err := s.Scan(ctx, store)
-		if err != nil {
-			return nil, err
+	inventories, err := set.Scan(ctx, new(ldso.Store))
+	if err != nil {
+		return nil, err
+	}
+	for _, skipped := range set.Skipped {
+		if skipped.Why >= subject.Broken {
+			return nil, fmt.Errorf("%s: %w", skipped.Label, skipped.Cause)
 		}
+	}
+	for _, inventory := range inventories {
 		mounts, err := inventory.Mounts(ctx, on, subject.MountOptions{})
 		if err != nil {
 			return nil, err

@@ -103,6 +103,9 @@ func (a *Advisor) describeSearch(p *load.Process, by *load.Object, need *load.Ne
 	return m, found
 }
 
+// LdconfigFix is the remedy for a library in a directory of ld.so.conf.
+const LdconfigFix = "run ldconfig as root"
+
 // fix words the remedy for a library that a target lacks.
 func (a *Advisor) fix(found clues, program string, need *load.Need, packed bool) string {
 	switch name, rule := need.Name, rules.For(need.Name); {
@@ -113,7 +116,7 @@ func (a *Advisor) fix(found clues, program string, need *load.Need, packed bool)
 	case found.noDefaults:
 		return "link it without -z nodefaultlib"
 	case found.unindexed:
-		return "run ldconfig as root"
+		return LdconfigFix
 	case found.copy != "" && packed:
 		dir := text.ShellWord(path.Dir(a.Show(found.copy)))
 		return fmt.Sprintf("add %s to ld.so.conf or LD_LIBRARY_PATH; or pack the build again with --external-path %s", dir, dir)

@@ -1,6 +1,7 @@
 package subject
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -59,8 +60,11 @@ type MountOptions struct {
 }
 
 // Mounts places the subject on a target, once for each loader of that kind of
-// system that it has files for.
+// system that it has files for. An image takes nothing from the target.
 func (inv *Inventory) Mounts(ctx context.Context, t *target.Target, options MountOptions) (mounts []*Mount, _ error) {
+	if inv.IsImage() {
+		t, options = target.OfImage(inv.Name, inv.Archive), MountOptions{}
+	}
 	if view := t.MacView(); view != nil && inv.has(nil) {
 		mounts = append(mounts, &Mount{Inventory: inv, Target: t, View: view})
 	}
@@ -123,17 +127,18 @@ func (m *Mount) place(options MountOptions) (err error) {
 		}
 		upper = withoutSystemLibraries{vfs.Host, chosen, inv.root}
 	case inv.IsPackage():
+		return m.install(base)
+	case inv.IsImage():
 		m.at = "/"
-		upper, err = m.rebase(lower)
+	case inv.isConda():
+		m.at = destination(lower, path.Clean(cmp.Or(prefix, elsewhere)))
+		upper, err = m.unpack(lower)
 	case prefix != "":
 		m.top, m.at = inv.installedDir(prefix), destination(lower, path.Clean(prefix))
 		upper, err = fs.Sub(upper, m.top)
 	}
 	m.overlay = &vfs.Overlay{Lower: base, Upper: upper, At: m.at}
 	m.System = m.View.System(m.overlay, inv.elfStore)
-	if inv.IsPackage() {
-		m.System.Installed = func(real string) bool { return m.rebased[real] != "" }
-	}
 	return err
 }
 
@@ -158,24 +163,6 @@ func destination(root *vfs.Root, dir string) string {
 		return path.Clean("/" + real)
 	}
 	return path.Join(destination(root, path.Dir(dir)), path.Base(dir))
-}
-
-// rebase moves a package's files as a package manager would: one in /lib lands
-// in /usr/lib where the first is a link to the second.
-func (m *Mount) rebase(lower *vfs.Root) (*vfs.Tree, error) {
-	tree := vfs.NewTree()
-	m.rebased = map[string]string{}
-	for name, node := range m.Archive.Tree.All() {
-		at := path.Join(destination(lower, path.Dir("/"+name)), path.Base(name))
-		if node.Mode.IsDir() {
-			at = destination(lower, "/"+name)
-		}
-		m.rebased[at] = name
-		if err := tree.Put(vfs.Name(at), node); err != nil {
-			return nil, err
-		}
-	}
-	return tree, nil
 }
 
 // Path returns where one of the subject's files lies on the target.

@@ -29,6 +29,10 @@ type Inventory struct {
 	// Damaged holds the errors of recorded files that do not parse, by name.
 	Damaged map[string]error
 
+	skipped []Skipped
+	// containers lists the files that are named like archives.
+	containers []string
+
 	root *vfs.Root // in which the subject is at home
 	home string
 	// The stores hold the parsed files.
@@ -61,8 +65,8 @@ func (m *Member) IsProgram() bool {
 	return m.ELF.Kind != elffile.Library
 }
 
-// Scan finds and parses the subject's binaries and records.
-func (s *Subject) Scan(ctx context.Context, store *ldso.Store) (*Inventory, error) {
+// scan finds and parses the subject's binaries and records.
+func (s *Subject) scan(ctx context.Context, store *ldso.Store) (*Inventory, error) {
 	inv := &Inventory{Subject: s, root: vfs.NewRoot(s.FS), home: "/", Damaged: map[string]error{}, elfStore: store}
 	if s.Dir != "" {
 		inv.root, inv.home = vfs.NewRoot(vfs.Host), s.Dir
@@ -85,7 +89,7 @@ func (s *Subject) Scan(ctx context.Context, store *ldso.Store) (*Inventory, erro
 	for i, result := range results {
 		switch bundle, _ := inv.Recorded(names[i]); {
 		case result.err != nil && (bundle == nil || !bundle.Whole):
-			return nil, fmt.Errorf("%s: %w", s.Locate(names[i]), vfs.Cause(result.err))
+			inv.skip(names[i], result.err)
 		case result.err != nil:
 			inv.Damaged[names[i]] = result.err
 		case result.member != nil:
@@ -102,14 +106,19 @@ func (inv *Inventory) list(ctx context.Context) (names []string, err error) {
 	}
 	err = fs.WalkDir(inv.FS, ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
-		case err != nil:
+		case err != nil && name == ".":
 			return fmt.Errorf("%s: %w", inv.Locate(name), vfs.Cause(err))
+		case err != nil:
+			inv.skip(name, err)
 		case entry.IsDir() && slices.Contains([]string{"/proc", "/sys", "/dev"}, path.Join(inv.home, name)):
 			return fs.SkipDir
 		case entry.Type()&fs.ModeSymlink != 0:
 			names, inv.Links = append(names, name), append(inv.Links, name)
 		case entry.Type().IsRegular():
 			names = append(names, name)
+			if isNamedLikeContainer(name) {
+				inv.containers = append(inv.containers, name)
+			}
 		}
 		return context.Cause(ctx)
 	})
@@ -144,6 +153,9 @@ func (inv *Inventory) parse(name string) (*Member, error) {
 	}
 	if m.ELF, err = inv.elfStore.Get(inv.root, entry); err != nil {
 		return nil, err
+	}
+	if m.ELF.ABIVersion == appImageMark {
+		return nil, errAppImage
 	}
 	m.Arch = arch.Of(&m.ELF.Header)
 	if m.Arch == nil || m.ELF.Kind == elffile.Inert || isData("linux", m.Arch.Name) {

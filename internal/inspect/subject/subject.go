@@ -3,6 +3,7 @@
 package subject
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,20 +33,39 @@ type Subject struct {
 	Archive *archive.Archive
 	// Qualify puts Name before the labels, to tell several subjects apart.
 	Qualify bool
+	// Companions are the packages that are installed together with this one.
+	Companions []*Subject
+
+	// nesting counts the directories and archives that it was found in.
+	nesting int
 }
 
 // Set is what a list of paths turned out to be.
 type Set struct {
 	Subjects       []*Subject
 	StaticArchives []string
+	Skipped        []Skipped
+
+	innerArchives int
 }
 
-// Open sorts paths into subjects. All loose binaries form one.
+// Open sorts paths into subjects, and files to skip. All loose binaries form one subject.
 func Open(ctx context.Context, paths []string) (*Set, error) {
 	set, loose := new(Set), &Subject{FS: vfs.Host, Dir: "/", Files: map[string]string{}}
 	for _, name := range paths {
-		if err := set.add(ctx, name, loose, len(paths) > 1); err != nil {
-			return nil, errors.Join(err, set.Close())
+		// A name that leads nowhere is a slip, and not a file to pass over.
+		info, err := os.Stat(name)
+		if err != nil && !errors.Is(err, fs.ErrPermission) {
+			return nil, errors.Join(fmt.Errorf("%s: %w", name, vfs.Cause(err)), set.Close())
+		}
+		if err == nil {
+			err = set.add(ctx, name, info, loose)
+		}
+		if ctx.Err() != nil {
+			return nil, errors.Join(context.Cause(ctx), set.Close())
+		}
+		if err != nil {
+			set.skip(name, err)
 		}
 	}
 	if len(loose.Files) > 0 {
@@ -57,45 +77,66 @@ func Open(ctx context.Context, paths []string) (*Set, error) {
 	return set, nil
 }
 
-func (set *Set) add(ctx context.Context, name string, loose *Subject, amongOthers bool) error {
-	fail := func(err error) error { return fmt.Errorf("%s: %w", name, vfs.Cause(err)) }
-	info, err := os.Stat(name)
-	if err != nil {
-		return fail(err)
+// An irrelevantError is that of a file which could hold no binary.
+type irrelevantError string
+
+func (e irrelevantError) Error() string { return string(e) }
+
+func (set *Set) skip(label string, err error) {
+	// A package that a failed download has turned into a web page is damaged.
+	if errors.Is(err, archive.ErrUnknownFormat) && !isNamedLikeContainer(label) {
+		err = irrelevantError("not a program, library, archive or package")
 	}
-	if info.IsDir() {
+	set.Skipped = append(set.Skipped, skip(label, err))
+}
+
+func (set *Set) add(ctx context.Context, name string, info fs.FileInfo, loose *Subject) error {
+	switch {
+	case info.IsDir() && archive.IsImageLayout(name):
+		return set.addArchives(ctx, name)
+	case info.IsDir():
 		dir, err := vfs.RealPath(name)
-		set.Subjects = append(set.Subjects, &Subject{Name: name, FS: vfs.Dir(dir), Dir: dir})
-		return err
-	}
-	if !info.Mode().IsRegular() {
-		return fail(errors.New("not a regular file or a directory"))
+		if err == nil {
+			set.Subjects = append(set.Subjects, &Subject{Name: name, FS: vfs.Dir(dir), Dir: dir})
+		}
+		return vfs.Cause(err)
+	case !info.Mode().IsRegular():
+		return irrelevantError("not a regular file or a directory")
 	}
 	head, err := readHead(name)
 	switch {
 	case err != nil:
-		return fail(err)
-	case machofile.HasMagic(head) && isFatArchive(name, info.Size()):
+		return vfs.Cause(err)
+	case info.Size() == 0 && !isNamedLikeContainer(name):
+		return irrelevantError("the file is empty")
+	case machofile.HasMagic(head) && isFatArchive(name, info.Size()), archive.IsAr(head) && string(head[8:]) != "debian-binary":
 		set.StaticArchives = append(set.StaticArchives, name)
 		return nil
 	case elffile.HasMagic(head), machofile.HasMagic(head):
-		// The last link is kept: a library's $ORIGIN is where it was found.
-		dir, base := filepath.Split(name)
-		real, err := vfs.RealPath(dir + ".")
-		loose.Files[vfs.Name(path.Join(real, base))] = name
+		return loose.addFile(name)
+	case string(head[:2]) == "#!":
+		return cmp.Or[error](checkOpaque(name), irrelevantError("it is a script; name the binary that it runs"))
+	}
+	return set.addArchives(ctx, name)
+}
+
+// addFile keeps the last link: a library's $ORIGIN is where it was found.
+func (s *Subject) addFile(name string) error {
+	if err := checkOpaque(name); err != nil {
 		return err
-	case archive.IsAr(head) && string(head[8:]) != "debian-binary":
-		set.StaticArchives = append(set.StaticArchives, name)
-		return nil
-	case amongOthers && string(head[:2]) == "#!":
-		return nil // bin/* holds scripts too
 	}
-	opened, err := archive.Open(ctx, name, "")
-	if errors.Is(err, archive.ErrUnknownFormat) {
-		return fail(errors.New(describeUnknown(head, info.Size())))
-	}
+	dir, base := filepath.Split(name)
+	real, err := vfs.RealPath(dir + ".")
 	if err == nil {
-		set.Subjects = append(set.Subjects, &Subject{Name: name, FS: opened.Tree, Archive: opened})
+		s.Files[vfs.Name(path.Join(real, base))] = name
+	}
+	return vfs.Cause(err)
+}
+
+func (set *Set) addArchives(ctx context.Context, name string) error {
+	opened, err := openArchives(ctx, name)
+	for _, a := range opened {
+		set.Subjects = append(set.Subjects, &Subject{Name: name, FS: a.Tree, Archive: a})
 	}
 	return err
 }
@@ -108,16 +149,6 @@ func isFatArchive(name string, size int64) bool {
 	defer file.Close()
 	_, err = machofile.Read(file, size)
 	return errors.Is(err, machofile.ErrFatArchive)
-}
-
-func describeUnknown(head []byte, size int64) string {
-	switch {
-	case size == 0:
-		return "the file is empty"
-	case string(head[:2]) == "#!":
-		return "it is a script; name the binary that it runs"
-	}
-	return "not a program, library, archive or package"
 }
 
 func readHead(name string) ([]byte, error) {
@@ -133,10 +164,10 @@ func readHead(name string) ([]byte, error) {
 	return head, nil
 }
 
-// Close releases the archives.
+// Close releases the archives, inner ones first.
 func (set *Set) Close() error {
 	var errs []error
-	for _, s := range set.Subjects {
+	for _, s := range slices.Backward(set.Subjects) {
 		if s.Archive != nil {
 			errs = append(errs, s.Archive.Close())
 		}
@@ -149,12 +180,15 @@ func (s *Subject) IsPackage() bool {
 	return s.Archive != nil && (s.Archive.Kind == archive.Deb || s.Archive.Kind == archive.RPM)
 }
 
+// IsImage reports whether the subject is a container image, and so its own target.
+func (s *Subject) IsImage() bool { return s.Archive != nil && s.Archive.Kind == archive.Image }
+
 // Label names one of the subject's files for the user.
 func (s *Subject) Label(name string) string {
 	switch {
 	case s.Files[name] != "":
 		return s.Files[name]
-	case s.Files != nil, s.IsPackage() && !s.Qualify:
+	case s.Files != nil, (s.IsPackage() || s.IsImage()) && !s.Qualify:
 		return "/" + name
 	case s.Qualify:
 		return path.Join(s.Name, name)

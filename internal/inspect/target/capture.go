@@ -22,7 +22,8 @@ import (
 type CaptureOptions struct {
 	// Dirs are captured in addition to those that the loader searches.
 	Dirs []string
-	// PlatformOnly leaves out all but glibc, libstdc++ and libgcc_s.
+	// PlatformOnly leaves out all but glibc, libstdc++ and libgcc_s, and
+	// the paths of packages below /usr/share.
 	PlatformOnly bool
 }
 
@@ -63,6 +64,7 @@ func (t *Target) Capture(ctx context.Context, options CaptureOptions) (*Profile,
 		return nil, withName(t.Name, errors.New("it holds no dynamic loader, so it is not the root of a Linux system"))
 	}
 	c.addSearchedDirs()
+	c.captureDatabases()
 	for len(c.pending) > 0 {
 		if err := c.readPending(ctx); err != nil {
 			return nil, err

@@ -23,6 +23,7 @@ import (
 	"github.com/bundle/bundle/internal/inspect/archive"
 	"github.com/bundle/bundle/internal/load/ldso"
 	"github.com/bundle/bundle/internal/object/arch"
+	"github.com/bundle/bundle/internal/object/pkgmeta"
 )
 
 const (
@@ -55,6 +56,8 @@ type Profile struct {
 	Links     map[string]string   `json:"links"`
 	Files     map[string][]byte   `json:"files"` // configuration, and what is named like a library but is none
 	Libraries map[string]*Library `json:"libraries"`
+
+	Packages map[pkgmeta.Format]*pkgmeta.Database `json:"packages,omitempty"`
 }
 
 // ReadProfile reads a profile, compressed or not.
@@ -133,6 +136,11 @@ func (p *Profile) validate() error {
 	}
 	if _, _, err := p.GPUs.Parse(); err != nil {
 		return fmt.Errorf("the profile is damaged: %w", err)
+	}
+	for format, database := range p.Packages {
+		if database == nil || slices.Contains(database.Packages, nil) {
+			return fmt.Errorf("the profile is damaged: its %.20q packages include a null", format)
+		}
 	}
 	if m := p.Machine; m != nil && (m.PageSize&(m.PageSize-1) != 0 || m.ISALevel > 9 || len(m.Hwcaps) > 4 || len(strings.Fields(m.Platform)) > 1) {
 		return errors.New("the profile is damaged: no such machine exists")

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -35,26 +36,30 @@ func noteFields(value reflect.Value, isSet map[string]bool) {
 	case reflect.Struct:
 		for field, inner := range value.Fields() {
 			name := value.Type().Name() + "." + field.Name
-			isSet[name] = isSet[name] || !inner.IsZero()
+			isSet[name] = isSet[name] || !inner.IsZero() || field.Tag.Get("json") == "-"
 			noteFields(inner, isSet)
 		}
 	}
 }
 
-func TestSampleProfileIsReadWhole(t *testing.T) {
-	profile, isSet := must(ReadProfile(t.Context(), sampleProfile)), map[string]bool{}
-	noteFields(reflect.ValueOf(profile), isSet)
-	for name, set := range isSet {
-		if !set {
-			t.Errorf("the sample does not set %s", name)
+// A field that is added comes with a sample of its own.
+func TestSampleProfilesAreReadWhole(t *testing.T) {
+	isSet := map[string]bool{}
+	for _, sample := range must(filepath.Glob("../../../testdata/formats/profile-v1*.json")) {
+		profile := must(ReadProfile(t.Context(), sample))
+		noteFields(reflect.ValueOf(profile), isSet)
+		var compact, stored bytes.Buffer
+		if err := json.Compact(&compact, must(os.ReadFile(sample))); err != nil || compact.String() != string(must(json.Marshal(profile))) {
+			t.Errorf("%s is written back as\n%s", sample, must(json.Marshal(profile)))
+		}
+		if err := profile.Write(&stored); err != nil || !reflect.DeepEqual(must(decodeProfile(t.Context(), &stored)), profile) {
+			t.Errorf("%s changes when it is stored: %v", sample, err)
 		}
 	}
-	var compact, stored bytes.Buffer
-	if err := json.Compact(&compact, must(os.ReadFile(sampleProfile))); err != nil || compact.String() != string(must(json.Marshal(profile))) {
-		t.Errorf("it is written back as\n%s", must(json.Marshal(profile)))
-	}
-	if err := profile.Write(&stored); err != nil || !reflect.DeepEqual(must(decodeProfile(t.Context(), &stored)), profile) {
-		t.Errorf("it changes when it is stored: %v", err)
+	for name, set := range isSet {
+		if !set {
+			t.Errorf("no sample sets %s", name)
+		}
 	}
 }
 

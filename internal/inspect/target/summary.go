@@ -19,6 +19,8 @@ type Summary struct {
 	Name   string `json:"name"`
 	System string `json:"system,omitempty"`
 	Basis  Basis  `json:"basis"`
+	// Source says how a built-in target is known.
+	Source string `json:"source,omitempty"`
 	// Ceilings gives the highest number of each family of platform version nodes.
 	Ceilings      map[string]string                      `json:"ceilings"`
 	Machine       *ldso.Machine                          `json:"machine,omitempty"`
@@ -35,7 +37,7 @@ var CeilingFamilies = []string{"GLIBC", "GLIBCXX", "CXXABI", "GCC"}
 // BuiltinSummaries lists the built-in targets, with their ceilings for amd64.
 func BuiltinSummaries() (summaries []*Summary) {
 	for _, b := range Builtins() {
-		summaries = append(summaries, &Summary{Name: b.Name, System: b.Summary, Basis: b.Basis(), Ceilings: b.Ceilings})
+		summaries = append(summaries, &Summary{Name: b.Name, System: b.Summary, Basis: b.Basis(), Source: b.Source, Ceilings: b.Ceilings})
 	}
 	return summaries
 }
@@ -58,7 +60,11 @@ func Describe(ctx context.Context, name string) (_ *Summary, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return profile.Summary(name, view.Basis), nil
+	summary := profile.Summary(name, view.Basis)
+	if builtin := FindBuiltin(name); builtin != nil {
+		summary.Source = builtin.Source
+	}
+	return summary, nil
 }
 
 // Summary describes the profile.

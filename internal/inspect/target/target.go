@@ -13,12 +13,15 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/bundle/bundle/internal/base/parallel"
 	"github.com/bundle/bundle/internal/base/text"
 	"github.com/bundle/bundle/internal/base/vfs"
 	"github.com/bundle/bundle/internal/host/devices"
 	"github.com/bundle/bundle/internal/inspect/archive"
 	"github.com/bundle/bundle/internal/load/ldso"
 	"github.com/bundle/bundle/internal/object/arch"
+	"github.com/bundle/bundle/internal/object/pkgmeta"
+	"github.com/bundle/bundle/manifest"
 )
 
 // HostName is the name of the machine that bundle runs on.
@@ -32,6 +35,7 @@ const (
 	Files        Basis = "files"
 	Captured     Basis = "profile"
 	SymbolTables Basis = "symbol tables"
+	LibcTables   Basis = "libc's symbol tables"
 	Ceilings     Basis = "version ceilings"
 )
 
@@ -52,10 +56,14 @@ type View struct {
 
 	// Profile is the description behind FS, if the files are not at hand.
 	Profile *Profile
+
+	installed parallel.Memo[pkgmeta.Format, *pkgmeta.Database]
 }
 
 // PlatformOnly reports whether the target may have libraries that the view lacks.
-func (v *View) PlatformOnly() bool { return v.Basis == SymbolTables || v.Basis == Ceilings }
+func (v *View) PlatformOnly() bool {
+	return v.Basis == SymbolTables || v.Basis == LibcTables || v.Basis == Ceilings
+}
 
 // System returns a loader over fsys, which is the view's or lies on top of it.
 func (v *View) System(fsys fs.FS, store *ldso.Store) *ldso.System {
@@ -82,6 +90,25 @@ type Target struct {
 
 // IsHost reports whether the target is this machine, in this environment.
 func (t *Target) IsHost() bool { return t.Name == HostName }
+
+// Where names the target in a sentence.
+func (t *Target) Where() string {
+	switch {
+	case t.IsBare():
+		return "the build host"
+	case t.IsHost():
+		return "this host"
+	}
+	return t.Name
+}
+
+// Locate anchors the name of a target at a manifest's directory, if it is a path.
+func Locate(name string, m *manifest.Manifest) string {
+	if _, err := vfs.RealPath(m.Path(name)); err == nil && name != HostName {
+		return m.Path(name)
+	}
+	return name
+}
 
 // Open opens a target by name or path. Names come first: ./host is a path.
 func Open(ctx context.Context, name string) (*Target, error) {
@@ -154,7 +181,7 @@ func (t *Target) openArchive(ctx context.Context, a *arch.Arch) (*View, error) {
 		return nil, err
 	}
 	t.archives = append(t.archives, opened)
-	return &View{FS: opened.Tree, Basis: Files}, nil
+	return archiveView(opened), nil
 }
 
 // IsNative reports whether this machine's processor runs an architecture.

@@ -130,20 +130,6 @@ func (p *Process) searchSystem(s *Search, name string, noDefaults bool) {
 	}
 }
 
-// cached returns the cache's candidate for a name, or "".
-func (p *Process) cached(name string) string {
-	file, s := p.cache[cacheKey(name)], p.System
-	if s.Installed == nil || p.Libc == Musl {
-		return file
-	}
-	for _, dir := range s.ConfiguredDirs() {
-		if candidate := dir + "/" + name; candidate == file || s.Installed(s.Root.Real(candidate)) {
-			return candidate
-		}
-	}
-	return file
-}
-
 func (p *Process) searchMusl(s *Search, by *Loaded, name string) {
 	p.searchList(s, name, ViaLibraryPath, p.Main(), p.libraryPath())
 	for l := by; l != nil; l = l.inherits {

@@ -33,9 +33,8 @@ type System struct {
 	// end of their own search paths. The keys are the files' paths without links.
 	AddedPaths map[string]AddedPath
 
-	// Installed, if set, reports whether a file without links comes with a
-	// package, after whose installation ldconfig runs.
-	Installed func(real string) bool
+	// Reindexed is set if ldconfig has run since the cache file was written.
+	Reindexed bool
 
 	// LaunchOf, if set, says how the program was started that would load a library
 	// which is loaded on its own. It returns the zero value if that has no stub.

@@ -22,8 +22,10 @@ entries:
       A package gets version 0.0.0, as none was given or found in the build.
   - code: path-conflict
     text: |-
-      A package of the build host owns a path that ours would install, or ours would add an entry to `/usr`
-      itself. Use `--prefix /opt/NAME`.
+      Another package owns a path that ours would install. It is an error where the target's package
+      manager would refuse ours, and a warning if the other is only on the build host, or spells the path
+      differently, so that dpkg would overwrite its file. At `pack` it also warns that ours would add an
+      entry to `/usr` itself. Use `--prefix /opt/NAME`.
   - code: unknown-license
     text: |-
       No licence text was found for a vendored file. Check that you may ship it, and add the text under

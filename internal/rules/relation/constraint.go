@@ -76,11 +76,20 @@ func allowedSpans(c manifest.Constraint) []Span {
 
 // FromConstraint returns relations that together hold for just those versions
 // of pkg which c allows. exact is false if pkg cannot take a version: it has
-// one, or is a choice of packages, or the syntax has none for it.
-func FromConstraint(pkg string, c manifest.Constraint, syntax Syntax) (relations []string, exact bool) {
+// one, or is a choice of packages, or the syntax has none for it. epoch is the
+// package's, with its colon, or "".
+func FromConstraint(pkg, epoch string, c manifest.Constraint, syntax Syntax) (relations []string, exact bool) {
 	spans := allowedSpans(c)
 	if spans[0] == (Span{}) {
 		return []string{pkg}, true
+	}
+	for i, span := range spans {
+		if span.from != "" {
+			spans[i].from = epoch + span.from
+		}
+		if span.until != "" {
+			spans[i].until = epoch + span.until
+		}
 	}
 	if e, err := Parse(pkg); err == nil && e.IsTerm() && e.Version == "" {
 		relations = syntax.Within(e.Name, spans)

@@ -37,7 +37,7 @@ func TestFromConstraint(t *testing.T) {
 		{">2, <1", "pp (<< 0~)", "pp < 0~"},
 	} {
 		for format, want := range map[manifest.Format]string{manifest.Deb: c.deb, manifest.RPM: c.rpm} {
-			if got, exact := relation.FromConstraint("pp", constraint(t, c.constraint), syntaxes[format]); strings.Join(got, ", ") != want || !exact {
+			if got, exact := relation.FromConstraint("pp", "", constraint(t, c.constraint), syntaxes[format]); strings.Join(got, ", ") != want || !exact {
 				t.Errorf("%q for %s: got %q, %v; want %s", c.constraint, format, got, exact, want)
 			}
 		}
@@ -49,11 +49,11 @@ func TestFromConstraintSaysWhenItLoosens(t *testing.T) {
 		"aa | bb": manifest.Deb, "aa (>= 1)": manifest.Deb,
 		"libcublas.so.12()(64bit)": manifest.RPM, "libcublas.so.12": manifest.RPM, "/usr/bin/x": manifest.RPM,
 	} {
-		if got, exact := relation.FromConstraint(pkg, constraint(t, ">=12.4"), syntaxes[format]); exact || got != nil {
+		if got, exact := relation.FromConstraint(pkg, "", constraint(t, ">=12.4"), syntaxes[format]); exact || got != nil {
 			t.Errorf("%s for %s: got %q, %v", pkg, format, got, exact)
 		}
 	}
-	if got, exact := relation.FromConstraint("libcublas.so.12", constraint(t, ">=12.4"), syntaxes[manifest.Deb]); !exact || got[0] != "libcublas.so.12 (>= 12.4)" {
+	if got, exact := relation.FromConstraint("libcublas.so.12", "", constraint(t, ">=12.4"), syntaxes[manifest.Deb]); !exact || got[0] != "libcublas.so.12 (>= 12.4)" {
 		t.Errorf("a virtual deb: got %q, %v", got, exact)
 	}
 }
@@ -106,7 +106,7 @@ func TestRelationsAllowWhatTheConstraintAllows(t *testing.T) {
 		orders := map[[2]string]int{}
 		var translated []relation.Expression
 		for _, c := range constraints {
-			relations, _ := relation.FromConstraint("pp", c, syntaxes[format])
+			relations, _ := relation.FromConstraint("pp", "", c, syntaxes[format])
 			var all []relation.Expression
 			for _, written := range relations {
 				e, err := relation.Parse(written)

@@ -53,11 +53,12 @@ func tally(errors, warnings int) string {
 }
 
 var basisWords = map[string]string{
-	"profile":          "from a profile",
-	"symbol tables":    "platform libraries only, from their symbol tables",
-	"version ceilings": "platform libraries only, assumed from version ceilings",
-	"SDK stubs":        "system libraries from an SDK's stubs",
-	"assumed":          "system libraries are assumed, not checked",
+	"profile":              "from a profile",
+	"symbol tables":        "platform libraries only, from their symbol tables",
+	"libc's symbol tables": "platform libraries only: libc from its symbol tables, others assumed from version ceilings",
+	"version ceilings":     "platform libraries only, assumed from version ceilings",
+	"SDK stubs":            "system libraries from an SDK's stubs",
+	"assumed":              "system libraries are assumed, not checked",
 }
 
 func verdictWord(ok bool) string {

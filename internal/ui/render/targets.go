@@ -28,7 +28,7 @@ func (p *Printer) Targets(summaries []*target.Summary) {
 }
 
 func (p *Printer) target(s *target.Summary) {
-	rows := [][]string{{"target", s.Name}, {"system", s.System}, {"known by", string(s.Basis)}}
+	rows := [][]string{{"target", s.Name}, {"system", s.System}, {"known by", string(s.Basis)}, {"source", s.Source}}
 	for _, file := range slices.Sorted(maps.Keys(s.Loaders)) {
 		build := s.Loaders[file]
 		rows = append(rows, []string{"loader", fmt.Sprintf("%s, %s %s, searching %s", file, build.Libc, build.Version, strings.Join(build.Dirs, ":"))})

@@ -102,11 +102,7 @@ func check(ctx context.Context, bundle *plan.Bundle) (_ *verify.Report, err erro
 	options := verify.Options{Strict: r.Strict, Accept: r.Accept, StandIns: bundle.StandIns, Prefix: bundle.Record.Prefix}
 	options.GPUs, options.GPUDriver, options.CPU = r.GPU, r.GPUDriver, cpuFor(bundle)
 	for _, name := range r.Targets {
-		// A target that is a path starts at the manifest's directory.
-		if _, err := vfs.RealPath(r.Path(name)); err == nil && name != target.HostName {
-			name = r.Path(name)
-		}
-		opened, openErr := verify.OpenTarget(ctx, name)
+		opened, openErr := verify.OpenTarget(ctx, target.Locate(name, &r.Manifest))
 		if openErr != nil {
 			return nil, openErr
 		}

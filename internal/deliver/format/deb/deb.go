@@ -10,6 +10,7 @@ import (
 	"github.com/bundle/bundle/internal/deliver/compress"
 	"github.com/bundle/bundle/internal/deliver/format"
 	"github.com/bundle/bundle/internal/deliver/format/packaging"
+	"github.com/bundle/bundle/internal/object/pkgmeta"
 	"github.com/bundle/bundle/internal/rules/relation"
 	"github.com/bundle/bundle/manifest"
 )
@@ -59,7 +60,12 @@ func (Format) Prepare(job format.Job) (*format.Artifact, error) {
 	}
 	d.Require(newProviders(p).relationsFor)
 	fileName := fmt.Sprintf("%s_%s-%s_%s.deb", d.name, d.Version, d.Release, d.Machine.Deb)
-	return &format.Artifact{Name: fileName, Package: d.name, Files: d.Root, Findings: d.Findings, Write: d.write}, nil
+	candidate := d.Candidate(fileName, pkgmeta.Package{
+		Name: d.name, Arch: d.Machine.Deb, Depends: append(d.relations(relation.Depends), d.relations(predepends)...),
+		Provides: d.relations(relation.Provides), Replaces: d.relations(relation.Replaces),
+		Conflicts: d.relations(relation.Conflicts), Breaks: d.relations(breaks), PreInstall: d.Scripts[packaging.PreInstall],
+	})
+	return &format.Artifact{Name: fileName, Package: d.name, Candidate: candidate, Files: d.Root, Findings: d.Findings, Write: d.write}, nil
 }
 
 func packageName(name string) string {

@@ -13,6 +13,7 @@ import (
 	"github.com/bundle/bundle/internal/plan"
 	"github.com/bundle/bundle/internal/rules"
 	"github.com/bundle/bundle/internal/rules/code"
+	"github.com/bundle/bundle/internal/rules/relation"
 	"github.com/bundle/bundle/verify"
 )
 
@@ -21,6 +22,7 @@ type providers struct {
 	*packaging.Package
 	database *origin.Database
 	owners   map[string]*origin.Package
+	targets  []debTarget
 }
 
 func newProviders(p *packaging.Package) providers {
@@ -36,10 +38,11 @@ func newProviders(p *packaging.Package) providers {
 		}
 	}
 	database := origin.Open(root, strings.TrimSuffix(sysroot, "/"))
-	return providers{p, database, database.Owners(paths)}
+	return providers{p, database, database.Owners(paths), debTargets(p)}
 }
 
-// relationsFor asks the manifest, then dpkg's own records, then the built-in rules.
+// relationsFor asks the manifest, then dpkg's own records, on the targets or else
+// on this host, then the built-in rules.
 func (p providers) relationsFor(d plan.Decision) []string {
 	rule := rules.For(d.Soname)
 	if d.Deb != "" {
@@ -48,9 +51,10 @@ func (p providers) relationsFor(d plan.Decision) []string {
 	if rule.Kind == rules.Driver {
 		return []string{virtualName(d.Soname)} // not the builder's exact driver package
 	}
-	if relations := p.fromDpkg(d); relations != nil {
-		if owner := p.owners[d.Source]; owner != nil && !d.Constraint.IsZero() {
-			relations = append(relations, p.Constrain(owner.Name, d, p.follows(owner.Name, d))...)
+	if relations := p.followTargets(d, p.fromDpkg(d)); relations != nil {
+		if !d.Constraint.IsZero() {
+			holder := cmp.Or(p.holderOf(d), relations[0])
+			relations = append(relations, p.Constrain(holder, d, p.follows(holder, d))...)
 		}
 		if rule.Kind == rules.Libc {
 			relations = append(relations, withMinimum(rule.Deb, d)) // dpkg's records miss nodes without symbols
@@ -96,10 +100,10 @@ func (p providers) fromDpkg(d plan.Decision) []string {
 // own copy can show that it is not.
 func (p providers) follows(name string, d plan.Decision) bool {
 	owner := p.owners[d.Source]
-	if owner == nil || owner.Name != name {
+	if owner == nil || owner.Name != name && name != p.holderOf(d) {
 		return true
 	}
-	return strings.HasPrefix(owner.Version, d.Version) && d.Version != "" && !strings.Contains(owner.Version, ":")
+	return d.Version != "" && strings.HasPrefix(strings.TrimPrefix(owner.Version, relation.Epoch(owner.Version)), d.Version)
 }
 
 // virtualName is a soname as a package name.

@@ -8,7 +8,10 @@ import (
 
 	"github.com/bundle/bundle/internal/base/vfs"
 	"github.com/bundle/bundle/internal/deliver/format"
+	"github.com/bundle/bundle/internal/inspect/archive"
+	"github.com/bundle/bundle/internal/inspect/installable"
 	"github.com/bundle/bundle/internal/object/arch"
+	"github.com/bundle/bundle/internal/object/pkgmeta"
 	"github.com/bundle/bundle/internal/plan"
 	"github.com/bundle/bundle/internal/rules"
 	"github.com/bundle/bundle/internal/rules/code"
@@ -79,16 +82,30 @@ func (p *Package) Require(relationsFor func(plan.Decision) []string) {
 // Constrain returns relations on a package that carry the library's constraint
 // if the package's version follows the library's, and says so if they do not.
 func (p *Package) Constrain(name string, library plan.Decision, follows bool) []string {
-	relations, exact := relation.FromConstraint(name, library.Constraint, p.dialect.Syntax)
-	if exact && follows {
+	if library.Constraint.IsZero() {
+		return []string{name}
+	}
+	epoch, agreed := p.epochOf(name)
+	relations, exact := relation.FromConstraint(name, epoch, library.Constraint, p.dialect.Syntax)
+	if exact && follows && agreed {
 		return relations
 	}
-	if !library.Constraint.IsZero() {
-		p.Findings = append(p.Findings, verify.Finding{
-			Code: code.LooseDependency, Severity: verify.Note, Library: library.Soname,
-			Message: fmt.Sprintf("the %s depends on %s, whose version cannot stand for %s %s; only `bundle verify` enforces that", p.dialect.Format, name, library.Soname, library.Constraint),
-			Fix:     fmt.Sprintf("if a package has the library's version, name it with %s: in the manifest's external entry", p.dialect.Format),
-		})
-	}
+	p.Findings = append(p.Findings, verify.Finding{
+		Code: code.LooseDependency, Severity: verify.Note, Library: library.Soname,
+		Message: fmt.Sprintf("the %s depends on %s, whose version cannot stand for %s %s; only `bundle verify` enforces that", p.dialect.Format, name, library.Soname, library.Constraint),
+		Fix:     fmt.Sprintf("if a package has the library's version, name it with %s: in the manifest's external entry", p.dialect.Format),
+	})
 	return []string{name}
+}
+
+// Candidate describes the package to the check of whether it installs.
+func (p *Package) Candidate(fileName string, metadata pkgmeta.Package) *installable.Candidate {
+	metadata.Version = p.Version + "-" + p.Release
+	if p.Request.Epoch != "" {
+		metadata.Version = p.Request.Epoch + ":" + metadata.Version
+	}
+	return &installable.Candidate{
+		Package: metadata, Format: pkgmeta.Format(p.dialect.Format), Label: fileName, Files: p.Root,
+		Compressions: []archive.Compression{archive.Compression(p.Compression.Method)},
+	}
 }

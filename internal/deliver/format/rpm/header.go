@@ -96,27 +96,56 @@ func (r *rpm) metadata() rpmlib.PackageBuilder {
 }
 
 func (r *rpm) addRelations(b rpmlib.PackageBuilder) {
-	versions, hasRich := r.Version+r.Release, false
 	for field, set := range map[relation.Field]rpmlib.RelationSetBuilder{
 		relation.Depends: b.Requires(), relation.Recommends: b.Recommends(), relation.Suggests: b.Suggests(),
 		relation.Conflicts: b.Conflicts(), relation.Replaces: b.Obsoletes(), relation.Provides: b.Provides(),
 	} {
 		for _, entry := range slices.Compact(slices.Sorted(slices.Values(r.Relations[field]))) {
 			set.AddParsed(entry)
+		}
+	}
+	for _, f := range r.features() {
+		requireFeature(b, f.name, f.since)
+	}
+}
+
+// A feature is something that an old rpm lacks.
+type feature struct{ name, since string }
+
+// features lists those that the version and the relations use.
+func (r *rpm) features() (used []feature) {
+	versions, hasRich := r.Version+r.Release, false
+	for _, entries := range r.Relations {
+		for _, entry := range entries {
 			_, version, _ := strings.Cut(entry, " ")
 			versions += version
 			hasRich = hasRich || strings.HasPrefix(entry, "(")
 		}
 	}
 	if hasRich {
-		requireFeature(b, "RichDependencies", "4.12.0-1")
+		used = append(used, feature{"RichDependencies", "4.12.0-1"})
 	}
 	if strings.Contains(versions, "~") {
-		requireFeature(b, "TildeInVersions", "4.10.0-1")
+		used = append(used, feature{"TildeInVersions", "4.10.0-1"})
 	}
 	if strings.Contains(versions, "^") {
-		requireFeature(b, "CaretInVersions", "4.15.0-1")
+		used = append(used, feature{"CaretInVersions", "4.15.0-1"})
 	}
+	return used
+}
+
+// requirements lists what the header requires of a system.
+func (r *rpm) requirements() []string {
+	required := slices.Clone(r.Relations[relation.Depends])
+	for _, f := range r.features() {
+		required = append(required, "rpmlib("+f.name+")")
+	}
+	for _, script := range r.Scripts {
+		if script != "" {
+			required = append(required, packaging.Interpreter(script)[0])
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(required)))
 }
 
 // requireFeature makes an rpm that is too old for the package refuse it.

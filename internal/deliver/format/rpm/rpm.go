@@ -8,6 +8,8 @@ import (
 	"github.com/bundle/bundle/internal/deliver/compress"
 	"github.com/bundle/bundle/internal/deliver/format"
 	"github.com/bundle/bundle/internal/deliver/format/packaging"
+	"github.com/bundle/bundle/internal/object/pkgmeta"
+	"github.com/bundle/bundle/internal/rules/relation"
 	"github.com/bundle/bundle/manifest"
 )
 
@@ -49,5 +51,9 @@ func (Format) Prepare(job format.Job) (*format.Artifact, error) {
 		return nil, err
 	}
 	fileName := fmt.Sprintf("%s-%s-%s.%s.rpm", r.name, r.Version, r.Release, r.Machine.RPM)
-	return &format.Artifact{Name: fileName, Package: r.name, Files: r.Root, Findings: r.Findings, Write: r.write}, nil
+	candidate := r.Candidate(fileName, pkgmeta.Package{
+		Name: r.name, Arch: r.Machine.RPM, Depends: r.requirements(),
+		Provides: r.Relations[relation.Provides], Replaces: r.Relations[relation.Replaces], Conflicts: r.Relations[relation.Conflicts],
+	})
+	return &format.Artifact{Name: fileName, Package: r.name, Candidate: candidate, Files: r.Root, Findings: r.Findings, Write: r.write}, nil
 }
