@@ -18,15 +18,17 @@ import (
 func TestPackageVersion(t *testing.T) {
 	for version, want := range map[string]string{
 		"1.2.3": "1.2.3", "v1.2.3": "1.2.3", "b10694": "10694", "b1069400": "1069400", "2024.01.05": "2024.01.05",
-		"2024-01-05": "2024.01.05", "20240105": "20240105", "20240105a": "20240105a", "REL_16_2": "16.2",
+		"2024-01-05": "2024.01.05", "20240105": "20240105", "20240105a": "20240105+a", "REL_16_2": "16.2",
 		"release-1.2": "1.2", "sdl2-2.30.1": "2.30.1", "v1-2.3": "1.2.3", "1.2-": "1.2", "1..2": "1.2",
-		"v1.2.3-rc1": "1.2.3~rc1", "1.2.3-RC.1": "1.2.3~rc.1", "1.0rc1": "1.0~rc1", "3.13.0a1": "3.13.0~a1",
+		"v1.2.3-rc1": "1.2.3~rc1", "1.2.3-RC.1": "1.2.3~rc1", "1.0rc1": "1.0~rc1", "3.13.0a1": "3.13.0~a1",
 		"1.0.dev3": "1.0~dev3", "1.0-SNAPSHOT": "1.0~snapshot", "1.0~x": "1.0~x", "1.0-rc1-dev": "1.0~rc1~dev",
-		"1.0.post1": "1.0+post1", "9.6p1": "9.6+p1", "1.0-patch-2": "1.0+patch.2", "1.1.1w": "1.1.1w",
-		"1.0-precise": "1.0+precise", "1.0+build-dev": "1.0+build.dev", "1.0^2": "1.0+2", "1.0-3a4b5c6": "1.0+3a4b5c6",
-		"v1.2-5-gabc1234": "1.2+git5.gabc1234", "v1.2-5-g1234567-dirty": "1.2+git5.g1234567.dirty",
+		"1.0.post1": "1.0+post1", "9.6p1": "9.6+p1", "1.0-patch-2": "1.0+patch2", "1.1.1w": "1.1.1+w",
+		"1.0-precise": "1.0+precise", "1.0+build-dev": "1.0+builddev", "1.0^2": "1.0+b2", "1.0-3a4b5c6": "1.0+g3a4b5c6",
+		"v1.2-5-gabc1234": "1.2+git5.gabc1234", "v1.2-5-g1234567-dirty": "1.2+git5.g1234567dirty",
 		"v1.2-rc1-5-gabc1234": "1.2~rc1+git5.gabc1234", "b10694-2-gabc1234": "10694+git2.gabc1234",
-		"3a4b5c6": "0~3a4b5c6", "abc1234-dirty": "0~abc1234.dirty", "main": "0~main", "rc1": "0~rc1",
+		"3a4b5c6": "0~g3a4b5c6", "abc1234-dirty": "0~gabc1234dirty", "main": "0~main", "rc1": "0~rc1",
+		"v1.0.1-next": "1.0.1~next", "1.0.1-M1": "1.0.1~M1", "1.0.1-2": "1.0.1~~2", "2024.01.05-2": "2024.01.05.2",
+		"v1.0.1-0.20260101000000-1a2b3c4d5e6f": "1.0.1~~0.20260101000000+g1a2b3c4d5e6f",
 	} {
 		if got := relation.PackageVersion(version); got != want {
 			t.Errorf("%s: got %s, want %s", version, got, want)
@@ -46,7 +48,7 @@ func rpmOrders(w *testkit.Workspace, pairs [][2]string) []string {
 
 func TestVersionsSortAsProjectsMeanThem(t *testing.T) {
 	w := testkit.New(t, "dpkg", "rpm")
-	history := strings.Fields(`3a4b5c6 0.0.1 v1.2.3-alpha v1.2.3-beta.2 v1.2.3-beta.10 v1.2.3-rc1 v1.2.3-rc1-3-gfff1234
+	history := strings.Fields(`3a4b5c6 0.0.1 v1.2.3-0.20260101000000-abcdef123456 v1.2.3-alpha v1.2.3-alpha.1 v1.2.3-alpha.beta v1.2.3-beta.2 v1.2.3-beta.10 v1.2.3-rc1 v1.2.3-rc1-3-gfff1234
 		v1.2.3-RC2 v1.2.3 v1.2.3-9-gfff1234 v1.2.3-9-gfff1234-dirty v1.2.3-10-g0001234 1.2.3.post1 1.2.3.1 1.2.4a1 1.2.4b1
 		1.2.4 1.2.4p1 1.2.4p2 1.10 1.10a 1.10w 1.11 2024.01.05 2024-01-06 2024.10.01 b9999 b10694`)
 	var pairs [][2]string
@@ -68,7 +70,7 @@ func FuzzPackageVersion(f *testing.F) {
 	for _, seed := range []string{"v1.2.3-rc1", "a-1-gabcd", "--1-gabcd", "x_^~", "", "é1é"} {
 		f.Add(seed)
 	}
-	valid := regexp.MustCompile(`^\d([A-Za-z0-9]|[.+~][A-Za-z0-9])*$`)
+	valid := regexp.MustCompile(`^\d([A-Za-z0-9]|[.+~]{1,2}[A-Za-z0-9])*$`)
 	f.Fuzz(func(t *testing.T, version string) {
 		if got := relation.PackageVersion(version); !valid.MatchString(got) {
 			t.Errorf("%q gives %q", version, got)

@@ -1,5 +1,10 @@
 package relation
 
+// dpkg and rpm compare versions differently: dpkg weighs separators, and rpm
+// only splits at them. So dpkg has rc9 before rc.1, and rpm after it. They agree
+// if a version is first cut into numbers and words, and what stands between two
+// of those is then chosen by a fixed rule that looks only at what came before.
+
 import (
 	"strings"
 
@@ -10,72 +15,131 @@ import (
 
 var (
 	gitDescribe = text.Pattern(`^(.+)-(\d+)-(g[0-9a-f]{4,})(-dirty)?$`)
-	commitHash  = text.Pattern(`^g?[0-9a-f]{7,}$`)
+	// semverPrerelease matches up to the dash. A date has leading zeros, or dashes.
+	semverPrerelease = text.Pattern(`^(0|[1-9]\d*)\.(0|[1-9]\d*)\.(0|[1-9]\d*)-`)
+	commitHash       = text.Pattern(`^g?[0-9a-f]{7,}$`)
 	// Numbers, build numbers and lettered dates are hexadecimal by accident.
 	notHash     = text.Pattern(`^([a-z]?\d+|\d{8}[a-z])$`)
+	hashStart   = text.Pattern(`^g[a-f]*$`)
 	prerelease  = text.Pattern(`^(?i)(alpha|beta|rc|pre|preview|dev|snapshot)(\d|$)|^[ab]\d+$`)
 	projectName = text.Pattern(`^[A-Za-z]{2,}\d+[-_]v?(\d+\.\d.*)`)
 	versionWord = text.Pattern(`([^A-Za-z0-9]*)([A-Za-z0-9]+)`)
+	versionPart = text.Pattern(`\d+|[A-Za-z]+`)
 )
 
-// PackageVersion returns a version that is valid in both deb and rpm, and that
-// both sort as the project meant it.
-func PackageVersion(version string) string {
-	if parts := gitDescribe().FindStringSubmatch(version); parts != nil {
-		return PackageVersion(parts[1]) + "+git" + parts[2] + "." + parts[3] + strings.ReplaceAll(parts[4], "-", ".")
-	}
-	words := versionWord().FindAllStringSubmatch(version, -1)
-	if len(words) == 0 {
-		return "0"
-	}
-	start, first := strings.IndexAny(version, "0123456789"), words[0][2]
-	if start < 0 || isHash(first) || len(first) > 1 && !isDigit(first[1]) && prerelease().MatchString(first) {
-		var plain []string
-		for _, word := range words {
-			plain = append(plain, word[2])
-		}
-		return "0~" + strings.Join(plain, ".")
-	}
-	if parts := projectName().FindStringSubmatch(version); parts != nil {
-		return joinWords(parts[1])
-	}
-	return joinWords(version[start:])
+// A part is a run of digits or of letters.
+type part struct {
+	text string
+	// early sorts the version before the one that ends ahead of this part.
+	early bool
 }
 
-// joinWords chooses the separator before each word of a version that starts
-// with a digit: ~ sorts before the release, and + and . after it.
-func joinWords(version string) string {
-	var out strings.Builder
-	inSuffix, inMetadata := false, false
+func (p part) isNumber() bool { return isDigit(p.text[0]) }
+
+// PackageVersion returns a version that is valid in both deb and rpm, and that
+// both sort alike, as the project meant it.
+func PackageVersion(version string) string { return spell(partsOf(version)) }
+
+func partsOf(version string) []part {
+	if match := gitDescribe().FindStringSubmatch(version); match != nil {
+		return append(partsOf(match[1]), split("git"+match[2]+match[3]+match[4], false)...)
+	}
+	first := versionWord().FindStringSubmatch(version)
+	if first == nil {
+		return []part{{text: "0"}}
+	}
+	start, word := strings.IndexAny(version, "0123456789"), first[2]
+	if start < 0 || isHash(word) || len(word) > 1 && !isDigit(word[1]) && prerelease().MatchString(word) {
+		return partsOfRelease("0~" + version)
+	}
+	if match := projectName().FindStringSubmatch(version); match != nil {
+		return partsOfRelease(match[1])
+	}
+	return partsOfRelease(version[start:])
+}
+
+// partsOfRelease cuts up a version that starts with a digit.
+func partsOfRelease(version string) (parts []part) {
+	release := semverPrerelease().FindString(version)
+	if release != "" {
+		version = release + "~" + version[len(release):]
+	}
+	inMetadata := false
 	for i, match := range versionWord().FindAllStringSubmatch(version, -1) {
 		separator, word := match[1], match[2]
-		isPrerelease := !inMetadata && !isHash(word) && prerelease().MatchString(word)
+		early := strings.Contains(separator, "~")
+		startsMetadata := !early && strings.ContainsAny(separator, "+^")
+		inMetadata = inMetadata || startsMetadata
+		suffix := strings.TrimLeft(word, "0123456789")
+		switch {
+		case i > 0 && isHash(word):
+			word = "g" + strings.TrimPrefix(word, "g")
+		case startsMetadata && isDigit(word[0]):
+			word = "b" + word // or 1.0+2 would be 1.0.2
+		case release != "" && separator == ".":
+			// In semver, alpha.beta comes after alpha.
+		case !inMetadata && prerelease().MatchString(suffix):
+			// The word can follow a number directly, as in 1.0rc1.
+			parts = append(parts, split(strings.TrimSuffix(word, suffix), early)...)
+			word, early = strings.ToLower(suffix), true
+		}
+		parts = append(parts, split(word, early)...)
+	}
+	return parts
+}
+
+func split(word string, early bool) (parts []part) {
+	for i, run := range versionPart().FindAllString(word, -1) {
+		parts = append(parts, part{run, early && i == 0})
+	}
+	return parts
+}
+
+// normalise removes what only one of the two tools could tell apart.
+func normalise(parts []part) (normal []part) {
+	for i, p := range parts {
+		followsWord := i > 0 && !p.early && !parts[i-1].isNumber()
+		isLast := i == len(parts)-1 || parts[i+1].early
+		switch {
+		case followsWord && !p.isNumber():
+			normal[len(normal)-1].text += p.text
+		case followsWord && isLast && strings.Trim(p.text, "0") == "":
+			// To dpkg, rc0 is rc.
+		default:
+			normal = append(normal, p)
+		}
+	}
+	return normal
+}
+
+// spell chooses each separator so that dpkg has rpm's order: an early part, then
+// the end of the version, then a word, then a number.
+func spell(parts []part) string {
+	var out strings.Builder
+	parts = normalise(parts)
+	beforeWord := "+"
+	for i, p := range parts {
+		followsCommitCount := i >= 2 && parts[i-2].text == "git"
 		switch {
 		case i == 0:
-		case strings.Contains(separator, "~"):
+		case p.early && p.isNumber():
+			out.WriteString("~~") // semver has 1.0.0-1 before 1.0.0-alpha
+		case p.early:
 			out.WriteString("~")
-			inSuffix = true
-		case strings.ContainsAny(separator, "+^"):
-			out.WriteString("+")
-			inSuffix, inMetadata = true, true
-		case isPrerelease:
-			out.WriteString("~")
-			word, inSuffix = strings.ToLower(word), true
-		case !inSuffix && (!isDigit(word[0]) || isHash(word)):
-			out.WriteString("+")
-			inSuffix = true
-		default:
+		case !parts[i-1].isNumber():
+		case followsCommitCount && p.isNumber():
+			out.WriteString("..")
+		case followsCommitCount:
 			out.WriteString(".")
+		case p.isNumber():
+			out.WriteString(".")
+		default:
+			out.WriteString(beforeWord)
 		}
-		// A word can follow a number directly, as in 1.0rc1 and 9.6p1. A single
-		// letter, as in 1.1.1w, already sorts well.
-		if rest := strings.TrimLeft(word, "0123456789"); !inSuffix && !isHash(word) && len(rest) > 1 {
-			number := strings.TrimSuffix(word, rest)
-			if word, inSuffix = number+"+"+rest, true; prerelease().MatchString(rest) {
-				word = number + "~" + strings.ToLower(rest)
-			}
+		out.WriteString(p.text)
+		if hashStart().MatchString(p.text) {
+			beforeWord = "" // which keeps a commit's hash in one piece
 		}
-		out.WriteString(word)
 	}
 	return out.String()
 }
