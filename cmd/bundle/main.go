@@ -3,18 +3,15 @@
 package main
 
 import (
-	"context"
 	"os"
-	"os/signal"
 	"runtime"
-	"syscall"
 )
 
 func main() {
 	ballast := tuneCollector()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx := untilSignal()
 	status := run(ctx, os.Args, os.Stdout, os.Stderr)
-	stop()
+	dieIfSignalled(ctx)
 	runtime.KeepAlive(ballast)
 	os.Exit(status)
 }
