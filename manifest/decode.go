@@ -7,6 +7,7 @@ package manifest
 import (
 	"cmp"
 	"encoding"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -33,6 +34,9 @@ var synonyms = map[string]string{
 type decoder struct {
 	values, text int
 	merging      map[*yaml.Node]bool
+	warnings     []string
+	// exhausted is set once a limit is passed, which ends the work.
+	exhausted error
 }
 
 func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
@@ -41,11 +45,19 @@ func errorAt(node *yaml.Node, format string, args ...any) error {
 	return fmt.Errorf("line %d: %w", node.Line, fmt.Errorf(format, args...))
 }
 
-// decode stores node in out. key names it in errors.
+// decode stores node in out. key names it in errors. It goes on past a mistake,
+// and leaves out the value that held it.
 func (d *decoder) decode(node *yaml.Node, out reflect.Value, key string) error {
 	node, err := d.follow(node)
-	if err != nil || isNull(node) {
+	if err != nil {
 		return err
+	}
+	warn := func(err error) { d.warnings = append(d.warnings, errorAt(node, "%s: %w", key, err).Error()) }
+	if isNull(node) {
+		if node.Value == "~" && (key == "output" || key == "prefix") {
+			warn(errors.New(`~ alone is YAML for no value; for your home directory, write "~"`))
+		}
+		return nil
 	}
 	_, isText := out.Addr().Interface().(encoding.TextUnmarshaler)
 	switch fields := fieldsOf(out); {
@@ -60,7 +72,8 @@ func (d *decoder) decode(node *yaml.Node, out reflect.Value, key string) error {
 	case node.Kind != yaml.ScalarNode:
 		return errorAt(node, "%s needs a single value; put it in quotes if it holds a colon or brackets", key)
 	}
-	if err := decodeScalar(node, out, key); err != nil {
+	if err := decodeScalar(node, out, key, warn); err != nil {
+		out.SetZero()
 		return errorAt(node, "%s: %w", key, err)
 	}
 	return nil
@@ -70,12 +83,12 @@ func (d *decoder) follow(node *yaml.Node) (*yaml.Node, error) {
 	target := cmp.Or(node.Alias, node)
 	d.values, d.text = d.values+1, d.text+len(target.Value)
 	if d.values > maxValues || d.text > maxText {
-		return nil, errorAt(node, "with its aliases expanded, the manifest passes the limit of %d values or %d MiB", maxValues, maxText>>20)
+		d.exhausted = cmp.Or(d.exhausted, errorAt(node, "with its aliases expanded, the manifest passes the limit of %d values or %d MiB", maxValues, maxText>>20))
 	}
-	return target, nil
+	return target, d.exhausted
 }
 
-func decodeScalar(node *yaml.Node, out reflect.Value, key string) error {
+func decodeScalar(node *yaml.Node, out reflect.Value, key string, warn func(error)) error {
 	value := node.Value
 	if node.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(node.Tag, "!!") {
 		return fmt.Errorf("a value that starts with %q needs quotes", node.Tag)
@@ -83,7 +96,7 @@ func decodeScalar(node *yaml.Node, out reflect.Value, key string) error {
 	if node.Style == 0 && strings.IndexAny(value, "“”‘’") == 0 {
 		return fmt.Errorf(`%s is in typographic quotes; use " or '`, value)
 	}
-	value, err := expand(key, strings.TrimSpace(value))
+	value, err := expand(key, strings.TrimSpace(value), warn)
 	if err != nil {
 		return err
 	}
@@ -115,13 +128,20 @@ func (d *decoder) decodeList(node *yaml.Node, out reflect.Value, key string) err
 		}
 	}
 	items = slices.DeleteFunc(slices.Clone(items), isNull)
-	out.Set(reflect.MakeSlice(out.Type(), len(items), len(items)))
-	for i, item := range items {
-		if err := d.decode(item, out.Index(i), key); err != nil {
+	out.Set(reflect.MakeSlice(out.Type(), 0, len(items)))
+	var errs []error
+	for _, item := range items {
+		value := reflect.New(out.Type().Elem()).Elem()
+		switch err := d.decode(item, value, key); {
+		case d.exhausted != nil:
 			return err
+		case err != nil:
+			errs = append(errs, err)
+		default:
+			out.Set(reflect.Append(out, value))
 		}
 	}
-	return nil
+	return errors.Join(errs...)
 }
 
 // decodeFields fills a struct's fields, but for those that are already set: a
@@ -129,6 +149,7 @@ func (d *decoder) decodeList(node *yaml.Node, out reflect.Value, key string) err
 func (d *decoder) decodeFields(node *yaml.Node, fields fieldMap, parent string, isSet map[string]bool) error {
 	lines := map[string]int{}
 	var merges []*yaml.Node
+	var errs []error
 	for pair := range slices.Chunk(node.Content, 2) {
 		key, err := d.follow(pair[0])
 		if err != nil {
@@ -142,24 +163,22 @@ func (d *decoder) decodeFields(node *yaml.Node, fields fieldMap, parent string, 
 		case key.ShortTag() == "!!merge":
 			merges = append(merges, value)
 		case !known:
-			return unknownKey(key, parent, fields.keys())
+			errs = append(errs, unknownKey(key, parent, fields.keys()))
 		case lines[key.Value] != 0:
-			return errorAt(key, "%q is already set on line %d", key.Value, lines[key.Value])
+			errs = append(errs, errorAt(key, "%q is already set on line %d", key.Value, lines[key.Value]))
 		case isSet[key.Value]:
 			lines[key.Value] = key.Line
 		default:
 			lines[key.Value], isSet[key.Value] = key.Line, true
-			if err := d.decode(value, field, key.Value); err != nil {
-				return err
-			}
+			errs = append(errs, d.decode(value, field, key.Value))
 		}
 	}
 	for _, merge := range merges {
 		if err := d.merge(merge, fields, parent, isSet); err != nil {
-			return err
+			return errors.Join(append(errs, err)...)
 		}
 	}
-	return nil
+	return errors.Join(errs...)
 }
 
 func (d *decoder) merge(node *yaml.Node, fields fieldMap, parent string, isSet map[string]bool) error {

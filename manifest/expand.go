@@ -4,38 +4,74 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
+	"strings"
+
+	"github.com/bundle/bundle/internal/base/text"
+	"github.com/bundle/bundle/internal/base/vfs"
 )
 
-// expandedKeys are those whose values may name environment variables.
-var expandedKeys = []string{
-	"version", "release", "inputs", "exclude", "external_path", "library_path", "sysroot", "plugins", "plugin_host",
-	"targets", "output", "prefix", "src", "dst", "key_file", "preinstall", "postinstall", "preremove", "postremove",
-}
+var (
+	// verbatimKeys hold text for other programs, in which ${ is theirs.
+	verbatimKeys = []string{"text", "pattern"}
+	// proseKeys may speak of a variable, so one that is not set stays as written.
+	proseKeys = []string{"description", "summary", "reason"}
+	// pathKeys hold paths of this machine, which may start with ~.
+	pathKeys = []string{
+		"inputs", "exclude", "library_path", "sysroot", "plugins", "plugin_host", "targets", "output", "prefix",
+		"src", "key_file", "preinstall", "postinstall", "preremove", "postremove",
+	}
 
-// expand replaces each ${NAME} in a key's value. $${ stands for ${ itself. An
-// empty variable counts as unset: CI systems give missing ones that way, and
-// "${DIR}/lib" must not quietly become "/lib".
-func expand(key, value string) (_ string, err error) {
-	if !slices.Contains(expandedKeys, key) {
+	variable     = text.Pattern(`\$\$\{|\$\{(?:([A-Za-z_]\w*)\})?`)
+	bareVariable = text.Pattern(`\$[A-Za-z_]\w*`)
+)
+
+// expand replaces the variables and the ~ in a key's value. warn is told of what
+// looks like either, and stays.
+func expand(key, value string, warn func(error)) (string, error) {
+	if slices.Contains(verbatimKeys, key) {
 		return value, nil
 	}
-	value = variable.ReplaceAllStringFunc(value, func(reference string) string {
-		if reference == "$${" {
-			return "${"
+	for _, bare := range bareVariable().FindAllString(value, -1) {
+		if os.Getenv(bare[1:]) != "" && !slices.Contains(proseKeys, key) {
+			warn(fmt.Errorf("%s stays as written; for the variable's value, write ${%s}", bare, bare[1:]))
 		}
-		name := variable.FindStringSubmatch(reference)[1]
-		switch {
-		case err != nil:
-		case name == "":
-			err = errors.New("a variable is written ${NAME}, and a literal ${ as $${")
-		case os.Getenv(name) == "":
-			err = fmt.Errorf("the environment variable %s is not set", name)
+	}
+	if key == "dst" && strings.HasPrefix(value, "~") {
+		warn(errors.New("~ is a directory's name here, as a package cannot know a home directory"))
+	}
+	var failure error
+	value = variable().ReplaceAllStringFunc(value, func(reference string) string {
+		replacement, err := valueOf(reference)
+		if err == nil {
+			return replacement
 		}
-		return os.Getenv(name)
+		if slices.Contains(proseKeys, key) {
+			warn(fmt.Errorf("%s stays as written: %w", reference, err))
+		} else if failure == nil {
+			failure = err
+		}
+		return reference
 	})
-	return value, err
+	if failure != nil || !slices.Contains(pathKeys, key) {
+		return value, failure
+	}
+	return vfs.ExpandHome(value)
 }
 
-var variable = regexp.MustCompile(`\$\$\{|\$\{(?:([A-Za-z_]\w*)\})?`)
+// valueOf takes an empty variable for unset: CI systems give missing ones that
+// way, and "${DIR}/lib" must not quietly become "/lib".
+func valueOf(reference string) (string, error) {
+	name := strings.Trim(reference, "${}")
+	switch {
+	case reference == "$${":
+		return "${", nil
+	case name == "":
+		return "", errors.New("a variable is written ${NAME}, and a literal ${ as $${")
+	case os.Getenv(name) != "":
+		return os.Getenv(name), nil
+	case name == "ORIGIN":
+		return "$ORIGIN", nil // the loader's
+	}
+	return "", fmt.Errorf("the environment variable %s is not set", name)
+}

@@ -22,7 +22,11 @@ const maxManifestSize = 1 << 20
 func Load(name string) (*Manifest, error) {
 	m, err := load(name)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, vfs.Cause(err))
+		errs := flatten(err)
+		for i, err := range errs {
+			errs[i] = fmt.Errorf("%s: %w", name, vfs.Cause(err))
+		}
+		return nil, errors.Join(errs...)
 	}
 	m.Dir = filepath.Dir(name)
 	return m, nil
@@ -41,7 +45,7 @@ func load(name string) (*Manifest, error) {
 	return Parse(data)
 }
 
-// Parse reads and validates the text of a manifest.
+// Parse reads and validates the text of a manifest. Its error has a line for each mistake.
 func Parse(data []byte) (*Manifest, error) {
 	if len(data) > maxManifestSize {
 		return nil, fmt.Errorf("larger than the limit of %d MiB for a manifest", maxManifestSize>>20)
@@ -50,20 +54,38 @@ func Parse(data []byte) (*Manifest, error) {
 	if err != nil {
 		return nil, explainSyntax(data, err)
 	}
-	m := new(Manifest)
+	m, d := new(Manifest), decoder{merging: map[*yaml.Node]bool{}}
 	if document != nil {
 		if err := checkSchema(document); err != nil {
 			return nil, err
 		}
-		d := decoder{merging: map[*yaml.Node]bool{}}
-		if err := d.decode(document, reflect.ValueOf(m).Elem(), "the manifest"); err != nil {
-			return nil, err
-		}
+		err = d.decode(document, reflect.ValueOf(m).Elem(), "the manifest")
 	}
-	if err := m.Validate(); err != nil {
-		return nil, err
+	const mostErrors = 50
+	errs := flatten(errors.Join(err, m.Validate()))
+	if len(errs) > mostErrors {
+		errs = append(errs[:mostErrors], fmt.Errorf("and %d more", len(errs)-mostErrors))
 	}
+	if d.exhausted != nil {
+		return nil, d.exhausted
+	}
+	if len(errs) > 0 {
+		return nil, errors.Join(errs...)
+	}
+	m.Warnings = d.warnings
 	return m, nil
+}
+
+// flatten undoes errors.Join.
+func flatten(err error) (errs []error) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, inner := range joined.Unwrap() {
+			errs = append(errs, flatten(inner)...)
+		}
+	} else if err != nil {
+		errs = append(errs, err)
+	}
+	return errs
 }
 
 // soleDocument returns the one document that has content, or nil if none has.

@@ -137,6 +137,27 @@ func TestMistakesAreExplained(t *testing.T) {
 	}
 }
 
+func TestAllMistakesAreReportedTogether(t *testing.T) {
+	name := filepath.Join(t.TempDir(), "bundle.yaml")
+	text := "nme: a\nstrict: maybe\nformats: [dep, zip, rmp]\ncontents: {src: a, dest: b}\nversion: 1 2\nepoch: x\nprefix: opt"
+	if err := os.WriteFile(name, []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	_, err := Load(name)
+	lines := strings.Split(fmt.Sprint(err), "\n")
+	want := []string{"line 1: unknown key", "line 2: strict", "line 3: formats", "line 3: formats", "line 4: unknown key", "version", "epoch", "prefix"}
+	if len(lines) != len(want) {
+		t.Fatalf("got %v", err)
+	}
+	for i, line := range lines {
+		if !strings.HasPrefix(line, name+": "+want[i]) {
+			t.Errorf("got %s, want %s", line, want[i])
+		}
+	}
+	_, err = Parse([]byte("formats: [" + strings.Repeat("x, ", 1000) + "]"))
+	checkError(t, "1,000 mistakes", err, "\nand 950 more")
+}
+
 func TestLimits(t *testing.T) {
 	merges := "contents:\n- &a0 {src: a, dst: b}\n"
 	for level := range 30 {

@@ -17,6 +17,8 @@ const Schema = 1
 type Manifest struct {
 	// Dir is where relative paths start. Empty means the working directory.
 	Dir string `yaml:"-"`
+	// Warnings holds what Load or Parse accepted, but what may be a slip.
+	Warnings []string `yaml:"-"`
 
 	Schema  int    `yaml:"schema"`
 	Name    string `yaml:"name"`

@@ -17,30 +17,32 @@ import (
 	"github.com/bundle/bundle/internal/base/text"
 )
 
-// Validate reports the first field that is malformed. [Load] and [Parse] call
+// Validate reports every field that is malformed. [Load] and [Parse] call
 // it; so does everything that takes a Manifest.
 func (m *Manifest) Validate() error {
-	return cmp.Or(checkVersion(m.Schema), m.validateNames(), m.validateText(), m.validateLibraries(), m.validateOutput(), m.validateAccept(), m.validateEnvironment(), m.validateHardware())
+	return errors.Join(checkVersion(m.Schema), m.validateNames(), m.validateText(), m.validateLibraries(), m.validateOutput(), m.validateAccept(), m.validateEnvironment(), m.validateHardware())
 }
 
 func (m *Manifest) validateNames() error {
+	var errs []error
 	for _, field := range []struct{ key, value, pattern, rule string }{
 		{"name", m.Name, `^[\pL\pN_][\pL\pN_.+-]{0,99}$`, "letters, digits and . _ + -, starting with a letter or digit"},
 		{"version", m.Version, `^[A-Za-z0-9][A-Za-z0-9._+~^-]{0,99}$`, "letters, digits and . _ + ~ ^ -, starting with a letter or digit"},
 		{"release", m.Release, `^[A-Za-z0-9][A-Za-z0-9.+~]{0,39}$`, "letters, digits and . + ~"},
 	} {
 		if field.value != "" && !regexp.MustCompile(field.pattern).MatchString(field.value) {
-			return fmt.Errorf("%s %q cannot be part of a file or package name; use %s", field.key, field.value, field.rule)
+			errs = append(errs, fmt.Errorf("%s %q cannot be part of a file or package name; use %s", field.key, field.value, field.rule))
 		}
 	}
 	if _, err := strconv.ParseUint(cmp.Or(m.Epoch, "0"), 10, 31); err != nil {
-		return fmt.Errorf("epoch %q is not a whole number", m.Epoch)
+		errs = append(errs, fmt.Errorf("epoch %q is not a whole number", m.Epoch))
 	}
-	return nil
+	return errors.Join(errs...)
 }
 
 // validateText keeps metadata from adding lines to a control file or header.
 func (m *Manifest) validateText() error {
+	var errs []error
 	lines := [][2]string{
 		{"maintainer", m.Maintainer}, {"license", m.License}, {"homepage", m.Homepage}, {"section", m.Section},
 		{"priority", m.Priority}, {"summary", m.RPM.Summary}, {"group", m.RPM.Group}, {"vendor", m.RPM.Vendor},
@@ -49,53 +51,55 @@ func (m *Manifest) validateText() error {
 	}
 	for _, line := range lines {
 		if strings.ContainsFunc(line[1], unicode.IsControl) || !utf8.ValidString(line[1]) {
-			return fmt.Errorf("%s %q holds a line break, a control character or bytes that are not UTF-8", line[0], line[1])
+			errs = append(errs, fmt.Errorf("%s %q holds a line break, a control character or bytes that are not UTF-8", line[0], line[1]))
 		}
 	}
-	return nil
+	return errors.Join(errs...)
 }
 
 func (m *Manifest) validateLibraries() error {
+	var errs []error
 	sonames := slices.Clone(m.Vendor)
 	for _, external := range m.External {
 		sonames = append(sonames, external.Name)
 	}
 	for _, pattern := range sonames {
 		if pattern == "" || strings.ContainsAny(pattern, "/ ,") {
-			return fmt.Errorf("%q is not a soname such as libfoo.so.1, or a glob such as 'libfoo*'; give one per entry", pattern)
+			errs = append(errs, fmt.Errorf("%q is not a soname such as libfoo.so.1, or a glob such as 'libfoo*'; give one per entry", pattern))
 		}
 	}
 	for _, pattern := range slices.Concat(sonames, m.AllowUndefined) {
 		if _, err := path.Match(pattern, ""); err != nil {
-			return fmt.Errorf("%q is not a valid glob", pattern)
+			errs = append(errs, fmt.Errorf("%q is not a valid glob", pattern))
 		}
 	}
 	for _, pattern := range slices.Concat(m.Exclude, m.Plugins) {
 		if pattern == "" || !doublestar.ValidatePattern(pattern) {
-			return fmt.Errorf("%q is not a valid glob", pattern)
+			errs = append(errs, fmt.Errorf("%q is not a valid glob", pattern))
 		}
 	}
 	for _, dir := range m.ExternalPath {
 		if !path.IsAbs(dir) || strings.ContainsAny(dir, ":$\x00") {
-			return fmt.Errorf("external path %q must be absolute, without : or $, as it goes into a search path", dir)
+			errs = append(errs, fmt.Errorf("external path %q must be absolute, without : or $, as it goes into a search path", dir))
 		}
 	}
 	if slices.Contains(m.Inputs, "") {
-		return errors.New("an input is an empty string")
+		errs = append(errs, errors.New("an input is an empty string"))
 	}
-	return nil
+	return errors.Join(errs...)
 }
 
 func (m *Manifest) validateAccept() error {
+	var errs []error
 	for _, a := range m.Accept {
 		switch {
 		case a.Code == "" || a.Reason == "":
-			return fmt.Errorf("the accept entry %q needs a code and a reason", cmp.Or(a.Code, a.File))
+			errs = append(errs, fmt.Errorf("the accept entry %q needs a code and a reason", cmp.Or(a.Code, a.File)))
 		case !doublestar.ValidatePattern(a.File):
-			return fmt.Errorf("%q is not a valid glob", a.File)
+			errs = append(errs, fmt.Errorf("%q is not a valid glob", a.File))
 		}
 	}
-	return nil
+	return errors.Join(errs...)
 }
 
 func (m *Manifest) validateOutput() error {
@@ -111,7 +115,7 @@ func (m *Manifest) validateOutput() error {
 	if m.Prefix != "" && !path.IsAbs(m.Prefix) {
 		errs = append(errs, fmt.Errorf("prefix %q must be an absolute path", m.Prefix))
 	}
-	return cmp.Or(errs...)
+	return errors.Join(errs...)
 }
 
 var account = text.Pattern(`^([A-Za-z_][A-Za-z0-9_.-]{0,30})?$`)

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/bundle/bundle/internal/base/text"
+	"github.com/bundle/bundle/internal/base/vfs"
 	"github.com/bundle/bundle/internal/deliver/install"
 	"github.com/bundle/bundle/relocate"
 	"github.com/bundle/bundle/verify"
@@ -35,13 +36,12 @@ func addPrefixFlags(cmd *cobra.Command) *prefixFlags {
 func (a *app) prefix(f *prefixFlags, asked string) (*install.Prefix, error) {
 	p := &install.Prefix{Dir: cmp.Or(f.prefix, os.Getenv("PREFIX"), asked, defaultInstallPrefix), DestDir: cmp.Or(f.destDir, os.Getenv("DESTDIR"))}
 	for _, dir := range []*string{&p.Dir, &p.DestDir} {
-		var err error
-		// The shell leaves the tilde of --prefix=~/.local alone.
-		if rest, ok := strings.CutPrefix(*dir+"/", "~/"); ok {
-			*dir, err = os.UserHomeDir()
-			*dir = filepath.Join(*dir, rest)
-		} else if *dir != "" {
-			*dir, err = filepath.Abs(*dir)
+		if *dir == "" {
+			continue
+		}
+		expanded, err := vfs.ExpandHome(*dir) // the shell leaves the tilde of --prefix=~/.local alone
+		if err == nil {
+			*dir, err = filepath.Abs(expanded)
 		}
 		if err != nil {
 			return nil, err
@@ -111,7 +111,7 @@ func (in *installation) run(ctx context.Context, paths []string) error {
 			return err
 		}
 	}
-	m, err := in.tree.load(paths)
+	m, err := in.tree.load(paths, in.warn)
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bundle/bundle/internal/base/publish"
 	"github.com/bundle/bundle/internal/ui/manpage"
 )
 
@@ -21,7 +20,7 @@ func (a *app) manCommand() *cobra.Command {
 				return err
 			}
 			for name, page := range manpage.Pages(cmd.Root()) {
-				err := publish.File(filepath.Join(args[0], name), 0o644, func(file *os.File) error { _, err := file.WriteString(page); return err })
+				err := writeText(filepath.Join(args[0], name), page)
 				if err != nil {
 					return err
 				}

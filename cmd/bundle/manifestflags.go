@@ -1,9 +1,7 @@
 package main
 
 import (
-	"cmp"
-	"errors"
-	"io/fs"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,12 +10,22 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/bundle/bundle/internal/base/lists"
+	"github.com/bundle/bundle/internal/base/vfs"
 	"github.com/bundle/bundle/internal/inspect/target"
 	"github.com/bundle/bundle/internal/load/ldso"
 	"github.com/bundle/bundle/manifest"
 )
 
-const defaultManifest = "bundle.yaml"
+// manifestNames are looked for in the working directory. The first that exists is read.
+var manifestNames = []string{"bundle.yaml", "bundle.yml"}
+
+func filesAmong(names []string) []string {
+	return lists.Filter(names, func(name string) bool {
+		_, err := os.Lstat(name)
+		return err == nil
+	})
+}
 
 // manifestFlags are the flags that override a manifest's fields.
 type manifestFlags struct {
@@ -61,9 +69,18 @@ func (f *manifestFlags) list(name, usage string, to field[manifest.List], conver
 
 func verbatim(_ *manifest.Manifest, value string) string { return value }
 
+// withHome expands the tilde that a shell leaves in --output=~/dist.
+func withHome(_ *manifest.Manifest, name string) string {
+	if expanded, err := vfs.ExpandHome(name); err == nil {
+		return expanded
+	}
+	return name
+}
+
 // fromHere keeps a path of the command line relative to the working directory,
 // though the manifest's paths are relative to the manifest.
 func fromHere(m *manifest.Manifest, name string) string {
+	name = withHome(m, name)
 	if workDir, err := os.Getwd(); err == nil && m.Path(name) != name {
 		return workDir + string(filepath.Separator) + name
 	}
@@ -72,6 +89,7 @@ func fromHere(m *manifest.Manifest, name string) string {
 
 // pathOrName is fromHere for a value that need not be a path.
 func pathOrName(m *manifest.Manifest, value string) string {
+	value = withHome(m, value)
 	if found, _ := filepath.Glob(value); len(found) == 0 || value == target.HostName {
 		return value
 	}
@@ -83,7 +101,7 @@ func addTreeFlags(cmd *cobra.Command) *manifestFlags {
 	type M = manifest.Manifest
 	f := &manifestFlags{set: cmd.Flags()}
 	f.set.SortFlags = false
-	f.set.StringVarP(&f.file, "file", "f", "", "read the manifest `FILE` (default bundle.yaml, if there is one)")
+	f.set.StringVarP(&f.file, "file", "f", "", "read the manifest `FILE` (default bundle.yaml or bundle.yml, if there is one)")
 	f.text("name", "", "the bundle's `NAME` (default: the project's, or the first input's)", func(m *M) *string { return &m.Name }, verbatim)
 	f.text("version", "", "its `VERSION` (default: the project's, or 0.0.0)", func(m *M) *string { return &m.Version }, verbatim)
 	f.text("layout", "", "`keep` an installed tree as it is, or collect from a build tree (default: guess)", func(m *M) *string { return (*string)(&m.Layout) }, verbatim)
@@ -159,17 +177,35 @@ func (f *manifestFlags) addArtifactFlags() {
 		return nil
 	})
 	f.text("output", "o", "write the artifacts to `DIR` (default dist)", func(m *M) *string { return &m.Output }, fromHere)
-	f.text("prefix", "", "the `DIR` where a deb or rpm installs (default /usr)", func(m *M) *string { return &m.Prefix }, verbatim)
+	f.text("prefix", "", "the `DIR` where a deb or rpm installs (default /usr)", func(m *M) *string { return &m.Prefix }, withHome)
 	f.text("compression", "", "compress packages with `NAME`[:LEVEL]: gzip, zstd, xz or none", func(m *M) *string { return &m.Compression }, verbatim)
 	f.toggle("sbom", "also write a CycloneDX bill of materials", func(m *M) *bool { return &m.SBOM })
 }
 
-// load reads the manifest, if there is one, and applies the command line to it.
-func (f *manifestFlags) load(inputs []string) (*manifest.Manifest, error) {
-	m, err := manifest.Load(cmp.Or(f.file, defaultManifest))
-	if f.file == "" && errors.Is(err, fs.ErrNotExist) {
-		m, err = new(manifest.Manifest), nil
+func (f *manifestFlags) read(warn func(string)) (*manifest.Manifest, error) {
+	names := []string{f.file}
+	if f.file == "" {
+		names = filesAmong(manifestNames)
 	}
+	if len(names) == 0 {
+		return new(manifest.Manifest), nil
+	}
+	if len(names) > 1 {
+		warn(fmt.Sprintf("%s is not read, as there is a %s; remove one, or choose with -f", names[1], names[0]))
+	}
+	m, err := manifest.Load(names[0])
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range m.Warnings {
+		warn(names[0] + ": " + warning)
+	}
+	return m, nil
+}
+
+// load reads the manifest, if there is one, and applies the command line to it.
+func (f *manifestFlags) load(inputs []string, warn func(string)) (*manifest.Manifest, error) {
+	m, err := f.read(warn)
 	if err != nil {
 		return nil, err
 	}

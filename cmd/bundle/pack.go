@@ -56,7 +56,7 @@ func (a *app) withRelease(cmd *cobra.Command, use func(context.Context, *relocat
 	flags.addArtifactFlags()
 	a.addReportFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, inputs []string) error {
-		m, err := flags.load(inputs)
+		m, err := flags.load(inputs, a.warn)
 		if err != nil {
 			return err
 		}
@@ -72,6 +72,12 @@ func (a *app) withRelease(cmd *cobra.Command, use func(context.Context, *relocat
 		return verdict(release.Report.OK, errors.Join(err, release.Close()))
 	}
 	return cmd
+}
+
+func (a *app) warn(message string) {
+	if !a.quiet {
+		a.log.Line("warning: %s", message)
+	}
 }
 
 func (a *app) progress(verb string, total int64) *render.Progress {

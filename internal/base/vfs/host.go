@@ -5,8 +5,10 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"os/user"
 	"path"
 	"path/filepath"
+	"strings"
 	"syscall"
 )
 
@@ -60,6 +62,32 @@ func RealPath(name string) (string, error) {
 	// $PWD may hold links, and filepath.Abs would apply ".." to those.
 	workDir, err := syscall.Getwd()
 	return filepath.Join(workDir, real), err
+}
+
+// ReadHostFile reads a regular file of this machine, up to a limit.
+func ReadHostFile(name string, limit int64) ([]byte, error) {
+	real, err := RealPath(name)
+	if err != nil {
+		return nil, err
+	}
+	data, err := NewRoot(Host).ReadFile(real, limit)
+	return data, Cause(err)
+}
+
+// ExpandHome replaces a leading ~ or ~USER as a shell does, which leaves the name
+// of an unknown user alone.
+func ExpandHome(name string) (string, error) {
+	first, _, _ := strings.Cut(name, "/")
+	if first == "~" {
+		home, err := os.UserHomeDir()
+		return home + name[len(first):], err
+	}
+	if userName, found := strings.CutPrefix(first, "~"); found {
+		if account, err := user.Lookup(userName); err == nil {
+			return account.HomeDir + name[len(first):], nil
+		}
+	}
+	return name, nil
 }
 
 var errChanged = errors.New("the file changed while it was being read")

@@ -69,27 +69,33 @@ func scalar(value string) string {
 	return strconv.Quote(value)
 }
 
-func render(m *manifest.Manifest, tree *relocate.Tree) string {
+func renderPaths(m *manifest.Manifest) string {
 	var out strings.Builder
-	line := func(format string, args ...any) { out.WriteString(text.Printable(fmt.Sprintf(format, args...)) + "\n") }
 	list := func(key string, values []string) {
 		if len(values) > 0 {
-			line("%s:", key)
+			fmt.Fprintf(&out, "%s:\n", key)
 		}
 		for _, value := range values {
-			line("  - %s", scalar(value))
+			fmt.Fprintf(&out, "  - %s\n", scalar(value))
 		}
 	}
-	line("# `bundle plan` shows what this gives, and `bundle pack` writes it.")
-	line("schema: %d", manifest.Schema)
-	line("name: %s", scalar(tree.Manifest.Name))
-	line("version: %s  # or ${VERSION}, from the environment", scalar(tree.Manifest.Version))
 	list("inputs", m.Inputs)
 	list("exclude", m.Exclude)
 	list("library_path", m.LibraryPath)
 	if m.Sysroot != "" {
-		line("sysroot: %s", scalar(m.Sysroot))
+		fmt.Fprintf(&out, "sysroot: %s\n", scalar(m.Sysroot))
 	}
+	return out.String()
+}
+
+func render(m *manifest.Manifest, tree *relocate.Tree) string {
+	var out strings.Builder
+	line := func(format string, args ...any) { out.WriteString(text.Printable(fmt.Sprintf(format, args...)) + "\n") }
+	line("# `bundle plan` shows what this gives, and `bundle pack` writes it.")
+	line("schema: %d", manifest.Schema)
+	line("name: %s", scalar(tree.Manifest.Name))
+	line("version: %s  # or ${VERSION}, from the environment", scalar(tree.Manifest.Version))
+	out.WriteString(renderPaths(m))
 	line("formats: [tar.gz]  # also tar.zst, zip, deb, rpm and dir")
 
 	declared, hints := describeLibraries(m, tree)
