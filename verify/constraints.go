@@ -3,8 +3,11 @@ package verify
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
+	"unicode"
 
+	"github.com/bundle/bundle/internal/base/vfs"
 	"github.com/bundle/bundle/internal/host/origin"
 	"github.com/bundle/bundle/internal/load"
 	"github.com/bundle/bundle/internal/rules"
@@ -41,27 +44,61 @@ func (d *deployment) declaration(by *load.Object, need *load.Need) (declared dec
 	return declared
 }
 
-// A libraryVersion is a library's release, and how that is known.
+// A libraryVersion is a library's version, and how that is known.
 type libraryVersion struct{ version, source string }
+
+const fromFileName = "its file name"
 
 func (d *deployment) versionOf(name string, o *load.Object) libraryVersion {
 	if o.MachO != nil {
 		return libraryVersion{o.MachO.ID.Current.String(), "its LC_ID_DYLIB"}
 	}
-	known, _ := d.versions.Get(o.Real, func() (libraryVersion, error) {
-		if version := origin.FileVersion(name, o.Real); version != "" {
-			return libraryVersion{version, "its file name"}, nil
+	if version := origin.FileVersion(name, o.Real); version != "" {
+		return libraryVersion{version, fromFileName}
+	}
+	return d.packageVersion(o.Real)
+}
+
+// packageVersion returns the release of the package that holds a file, if any does.
+func (d *deployment) packageVersion(real string) libraryVersion {
+	known, _ := d.versions.Get(real, func() (libraryVersion, error) {
+		if profile := d.View.Profile; profile != nil && profile.Libraries[real] != nil {
+			return libraryVersion{profile.Libraries[real].PackageVersion, "its package " + profile.Libraries[real].Package}, nil
 		}
-		if profile := d.View.Profile; profile != nil && profile.Libraries[o.Real] != nil {
-			return libraryVersion{profile.Libraries[o.Real].PackageVersion, "its package " + profile.Libraries[o.Real].Package}, nil
+		packages, file := d.packages, real
+		if isStandIn(real) {
+			packages, file = func() *origin.Database { return origin.Open(vfs.NewRoot(vfs.Host), "") }, d.show(real)
 		}
-		if pkg := d.packages().Owners([]string{o.Real})[o.Real]; pkg != nil {
+		if pkg := packages().Owners([]string{file})[file]; pkg != nil {
 			return libraryVersion{pkg.Upstream, "its package " + pkg.Name}, nil
 		}
 		return libraryVersion{}, nil
 	})
 	return known
 }
+
+// checkRelease warns where a constraint was compared with the number in a file's
+// name, and that is not the release which the user is likely to mean.
+func (in *inspection) checkRelease(by *load.Object, need *load.Need, constraint manifest.Constraint, number string) {
+	name, release := need.Soname(), in.packageVersion(need.Provider.Real)
+	p := problem{code: code.UnknownVersion, cause: name + constraint.String() + " release", severity: Warning, library: name,
+		message: fmt.Sprintf("%s was compared with %s from the file name of %s, which is not its release", constraint, number, name),
+		fix:     "write the constraint in the numbers of the file name; a package's release can be required with depends"}
+	major, _, _ := strings.Cut(number, ".")
+	switch {
+	case startsWithDigit(release.version) && constraint.Allows(release.version) != constraint.Allows(number):
+		p.nearby = []string{fmt.Sprintf("the release is %s, by %s", release.version, release.source)}
+	case release.version != "" || !rules.For(name).ABINumbered:
+		return
+	}
+	// A constraint that names the file's own major number is meant for the file name.
+	numbers := strings.FieldsFunc(constraint.String(), func(r rune) bool { return r != '.' && !unicode.IsDigit(r) })
+	if !slices.ContainsFunc(numbers, func(n string) bool { return n == major || strings.HasPrefix(n, major+".") }) {
+		in.report(by, p)
+	}
+}
+
+func startsWithDigit(version string) bool { return version != "" && unicode.IsDigit(rune(version[0])) }
 
 // checkConstraints holds a library to the versions that were declared for it.
 func checkConstraints(in *inspection, by *load.Object, need *load.Need) {
@@ -73,7 +110,7 @@ func checkConstraints(in *inspection, by *load.Object, need *load.Need) {
 		}
 		p := problem{cause: name + constraint.String(), library: name}
 		switch file := in.show(need.Provider.Real); {
-		case found.version == "" || !strings.ContainsAny(found.version[:1], "0123456789"):
+		case !startsWithDigit(found.version):
 			p.code, p.severity = code.UnknownVersion, Warning
 			p.message = fmt.Sprintf("%s must be %s, but neither the name of %s nor a package gives its version", name, constraint, file)
 		case !constraint.Allows(found.version):
@@ -89,5 +126,8 @@ func checkConstraints(in *inspection, by *load.Object, need *load.Need) {
 			p.message = fmt.Sprintf("%s on %s is version %s, by %s, and meets %s", name, in.where(), found.version, found.source, constraint)
 		}
 		in.report(by, p)
+		if found.source == fromFileName {
+			in.checkRelease(by, need, constraint, found.version)
+		}
 	}
 }

@@ -4,8 +4,7 @@ package verify_test
 
 // The scenarios and random graphs under other releases of glibc and musl. They
 // are built once, here. Then this test program is started again in a root that
-// holds nothing but one release, where that release is "this host". So it has
-// to be linked statically, with CGO_ENABLED=0.
+// holds nothing but one release, where that release is "this host".
 
 import (
 	"encoding/json"
@@ -39,28 +38,45 @@ func TestOtherReleasesAgree(t *testing.T) {
 	withSystem := slices.DeleteFunc(slices.Clone(scenarios), func(s *scenario) bool { return !strings.HasPrefix(s.script, "system;") })
 	scenarios = slices.DeleteFunc(scenarios, func(s *scenario) bool { return slices.Contains(withSystem, s) })
 	trials := buildTrials(t, kit, scenarios)
+	testkit.New(t, "go").Sh(fmt.Sprintf("cd %s; CGO_ENABLED=0 go test -c -tags slow -o %s", must(os.Getwd()), kit.Path("static.test")))
 	for _, root := range roots {
-		t.Run(root, func(t *testing.T) {
-			release, libc := copyRelease(t, root)
-			for _, s := range withSystem {
-				if s.libc == libc {
-					s.release = release
-					kit.Sh("rm -rf " + s.name)
-					if err := s.buildAndRun(kit); err != nil {
-						t.Fatal(err)
-					}
-					t.Run(s.name, s.compare)
-				}
+		for _, libc := range libcs {
+			if vfs.NewRoot(vfs.Dir(root)).Real(libc.interpreter) != "" {
+				t.Run(root+"/"+libc.name, func(t *testing.T) {
+					release := copyRelease(t, root, libc)
+					compareSystems(t, kit, withSystem, release, libc)
+					compareInside(t, kit, trials[libc], release)
+				})
 			}
-			kit.Write("trials.json", string(must(json.Marshal(trials[libc]))))
-			output, ok := kit.Try(fmt.Sprintf(`cd %s; mkdir -p proc dev tmp .%s; cp %s test
-				unshare -m sh -ec 'mount -t proc proc proc; mount --rbind /dev dev; mount --bind %[2]s .%[2]s
-					BUNDLE_TRIALS=%[2]s/trials.json chroot . /test -test.run TestStoredTrials -test.v' | grep -v -e '--- PASS' -e '=== '`,
-				release, kit.Dir, must(os.Executable())))
-			if t.Log(output); !ok {
-				t.Fail()
-			}
-		})
+		}
+	}
+}
+
+func compareSystems(t *testing.T, kit *testkit.Workspace, scenarios []*scenario, release string, libc libc) {
+	for _, s := range scenarios {
+		if s.libc != libc {
+			continue
+		}
+		s.release = release
+		kit.Sh("rm -rf " + s.name)
+		if err := s.buildAndRun(kit); err != nil {
+			t.Fatal(err)
+		}
+		t.Run(s.name, s.compare)
+	}
+}
+
+// compareInside runs TestStoredTrials in a root. The mounts are made in a namespace
+// of their own. bwrap would not do, as it keeps programs from running setgid.
+func compareInside(t *testing.T, kit *testkit.Workspace, trials []storedTrial, root string) {
+	kit.Write("trials.json", string(must(json.Marshal(trials))))
+	output, ok := kit.Try(fmt.Sprintf(`cd %s; mkdir -p proc dev tmp .%s; touch dev/null
+		unshare -m sh -ec 'mount -t proc proc proc; mount --bind /dev/null dev/null; mount --bind %[2]s .%[2]s
+			BUNDLE_TRIALS=%[2]s/trials.json chroot . %[2]s/static.test -test.run TestStoredTrials -test.v' | grep -v -e '--- PASS' -e '=== '`,
+		root, kit.Dir))
+	t.Log(output)
+	if !ok {
+		t.Fail()
 	}
 }
 
@@ -82,11 +98,11 @@ func buildTrials(t *testing.T, kit *testkit.Workspace, scenarios []*scenario) ma
 }
 
 // copyRelease returns a new root with only the loader and the libc of another.
-func copyRelease(t *testing.T, from string) (dir string, found libc) {
+func copyRelease(t *testing.T, from string, libc libc) string {
 	source, w := vfs.NewRoot(vfs.Dir(from)), testkit.New(t)
-	found, files := libcs[1], []string{libcs[1].interpreter}
-	if source.Real(libcs[0].interpreter) != "" {
-		found, files = libcs[0], []string{libcs[0].interpreter, libcs[0].file, "/lib64/libc.so.6"}
+	files := []string{libc.interpreter}
+	if libc.name == "glibc" {
+		files = append(files, libc.file, "/lib64/libc.so.6")
 	}
 	for _, file := range files {
 		// A loader before 2.33 states its release only in the name of its file.
@@ -94,15 +110,17 @@ func copyRelease(t *testing.T, from string) (dir string, found libc) {
 			w.Sh(fmt.Sprintf("mkdir -p .%s; cd .%[1]s; cp %s .; [ -e %s ] || ln -s %s %[3]s", path.Dir(file), from+real, path.Base(file), path.Base(real)))
 		}
 	}
-	return w.Dir, found
+	return w.Dir
 }
 
 // TestStoredTrials is the part of TestOtherReleasesAgree that runs in the root.
 func TestStoredTrials(t *testing.T) {
-	var trials []storedTrial
-	if file := os.Getenv("BUNDLE_TRIALS"); file == "" {
+	file := os.Getenv("BUNDLE_TRIALS")
+	if file == "" {
 		return
-	} else if err := json.Unmarshal(must(os.ReadFile(file)), &trials); err != nil {
+	}
+	var trials []storedTrial
+	if err := json.Unmarshal(must(os.ReadFile(file)), &trials); err != nil {
 		t.Fatal(err)
 	}
 	started := 0
@@ -111,11 +129,13 @@ func TestStoredTrials(t *testing.T) {
 		if err := tr.run(); err != nil {
 			t.Fatal(err)
 		}
-		if t.Run(stored.Name, tr.compare); tr.started {
+		t.Run(stored.Name, tr.compare)
+		if tr.started {
 			started++
 		}
 	}
-	if t.Logf("%d of %d started", started, len(trials)); started < len(trials)/5 {
+	t.Logf("%d of %d started", started, len(trials))
+	if started < len(trials)/5 {
 		t.Error("too few started for the comparison to mean much")
 	}
 }

@@ -124,7 +124,7 @@
 - {names: [libp11-kit.so.0], shipped: "the host's modules that it loads have the standard PKCS#11 interface"}
 - {names: [libfontconfig.so.1], shipped: "it loads no modules, and its recipe has it read the host's fonts and settings"}
 
-- {names: [libmpi.so.*, libmpich.so.*], site: true, reason: "on a cluster, MPI has to match the site's launcher and network"}
+- {names: [libmpi.so.*, libmpich.so.*], site: true, abi_numbered: true, reason: "on a cluster, MPI has to match the site's launcher and network"}
 
 - {names: [libgomp.so*, libgomp-*, libomp.so*, libomp-*, libiomp5.so], family: OpenMP runtime, reason: "two of them each start a full set of threads, and LLVM's aborts"}
 
@@ -139,3 +139,7 @@
 - {names: [libcusparse.so.*], symbols: ["cusparse*"], deb: *soname, versioned: true, reason: *cuda}
 - {names: [libnvJitLink.so.*], symbols: ["nvJitLink*", "__nvJitLink*"], deb: *soname, versioned: true, reason: *cuda}
 - {names: [libnccl.so.2], symbols: ["nccl*", "pnccl*"], deb: libnccl2, versioned: true, reason: "NVIDIA's collectives library"}
+
+- names: [libpmix.so.*, libhwloc.so.*, libhdf5*.so.*, libnetcdf.so.*]
+  abi_numbered: true
+  reason: its file name counts changes of the interface, not releases

@@ -40,6 +40,8 @@ type Rule struct {
 	Shipped string
 	// Site is set if a cluster has its own copy, which programs there should use.
 	Site bool
+	// ABINumbered is set if the numbers in the file's name are not its release.
+	ABINumbered bool `yaml:"abi_numbered"`
 	// Family names libraries of which a process should hold only one.
 	Family string
 }

@@ -31,6 +31,8 @@ type Library struct {
 	ISALevel        int    `json:"isa_level,omitempty"`
 	MinKernel       string `json:"min_kernel,omitempty"`
 	Stub            bool   `json:"stub,omitempty"`
+	// StaticTLS is the size of its thread-local variables, if they take static TLS.
+	StaticTLS uint64 `json:"static_tls,omitempty"`
 	// Package and PackageVersion come from the system's package manager.
 	Package        string      `json:"package,omitempty"`
 	PackageVersion string      `json:"package_version,omitempty"`
@@ -65,6 +67,9 @@ func describe(o *ldso.Object) *Library {
 		MinKernel: strings.Clone(o.MinKernel), Stub: rules.For(o.Soname).Kind == rules.Driver && o.IsStub(), Needs: map[string][]string{},
 	}
 	l.Flags1, _ = o.Value(elf.DT_FLAGS_1)
+	if o.Relocations.StaticTLS {
+		l.StaticTLS = o.TLSSize()
+	}
 	if o.Kind != elffile.Library {
 		l.Flags1 |= uint64(elf.DF_1_PIE) // it cannot serve as a library
 	}
@@ -123,13 +128,14 @@ func (l *Library) object() *ldso.Object {
 			Header: elffile.Header{Class: a.Class, Data: a.Data, Machine: a.Machine, Type: elf.ET_DYN},
 			Kind:   elffile.Library,
 			// An address that is off by one page fits no larger page.
-			Progs:   []elf.ProgHeader{{Type: elf.PT_LOAD, Vaddr: l.LargestPage}, stack},
+			Progs:   []elf.ProgHeader{{Type: elf.PT_LOAD, Vaddr: l.LargestPage}, stack, {Type: elf.PT_TLS, Memsz: l.StaticTLS}},
 			Dynamic: []elffile.Dyn{{Tag: elf.DT_FLAGS_1, Val: l.Flags1}},
 			Linkage: elffile.Linkage{Soname: l.Soname, Needed: l.Needed, Filters: l.Filters, Auxiliary: l.Auxiliary, RPath: l.RPath, RunPath: l.RunPath},
 		},
 		Symbols:   exportTable(sync.OnceValue(l.indexExports)),
 		Versioned: len(l.Defines)+len(l.Needs) > 0,
 		ISALevel:  l.ISALevel, MinKernel: l.MinKernel, Build: l.Loader, Stub: l.Stub,
+		Relocations: elffile.Relocations{StaticTLS: l.StaticTLS > 0},
 	}
 	for _, name := range l.Defines {
 		o.Defs = append(o.Defs, elffile.VersionDef{Name: name})
