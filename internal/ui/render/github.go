@@ -15,8 +15,8 @@ var annotationLevels = map[verify.Severity]string{verify.Error: "error", verify.
 func (p *Printer) Annotations(report *verify.Report) {
 	data := strings.NewReplacer("%", "%25", "\n", "%0A")
 	property := strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
-	for _, f := range report.Findings {
-		title := strings.TrimSuffix(fmt.Sprintf("%s on %s", f.Code, f.Target), " on ")
+	for _, f := range causesOf(report) {
+		title := strings.TrimSuffix(fmt.Sprintf("%s on %s", f.Code, strings.Join(f.targets, ", ")), " on ")
 		_, message, _ := strings.Cut(f.String(), ": ")
 		p.write(fmt.Sprintf("::%s title=%s::%s\n", annotationLevels[f.Severity], property.Replace(text.Printable(title)), data.Replace(message)))
 	}
@@ -46,8 +46,8 @@ func (p *Printer) StepSummary(report *verify.Report) {
 	if len(report.Findings) > 0 {
 		table("Severity", "Code", "Target", "Finding", "Fix")
 	}
-	for _, f := range report.Findings {
-		row(string(f.Severity), string(f.Code), f.Target, f.Message, f.Fix)
+	for _, f := range causesOf(report) {
+		row(string(f.Severity), string(f.Code), strings.Join(f.targets, ", "), f.Message, f.Fix)
 	}
 	p.write("\n")
 }

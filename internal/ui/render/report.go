@@ -7,6 +7,7 @@ import (
 
 	"github.com/bundle/bundle/internal/base/text"
 	"github.com/bundle/bundle/internal/inspect/diagnose"
+	"github.com/bundle/bundle/internal/rules/code"
 	"github.com/bundle/bundle/verify"
 )
 
@@ -15,7 +16,7 @@ var severityColours = map[verify.Severity]string{verify.Error: red, verify.Warni
 // Findings prints a report's findings. Quiet keeps only those that made it fail.
 func (p *Printer) Findings(report *verify.Report) {
 	hasErrors := count(report, verify.Error) > 0
-	for _, f := range report.Findings {
+	for _, f := range causesOf(report) {
 		decisive := f.Severity == verify.Error || f.Severity == verify.Warning && !report.OK && !hasErrors
 		if p.Verbosity == Quiet && !decisive {
 			continue
@@ -24,16 +25,14 @@ func (p *Printer) Findings(report *verify.Report) {
 		if p.Verbosity == Verbose {
 			lines = f.Verbose()
 		}
-		if f.Target != "" && len(report.Targets) > 1 && !strings.Contains(f.Message, f.Target) && f.Target != "host" {
-			lines += "\n  target     " + text.Printable(f.Target)
-		}
+		lines += f.targetRows(report)
 		head, rest, _ := strings.Cut(lines, ":")
 		p.write(p.paint(severityColours[f.Severity], head) + ":" + rest + "\n")
 	}
 }
 
 func count(report *verify.Report, severity verify.Severity) (n int) {
-	for _, f := range report.Findings {
+	for _, f := range causesOf(report) {
 		if f.Severity == severity {
 			n++
 		}
@@ -72,7 +71,14 @@ func verdictWord(ok bool) string {
 func (p *Printer) Matrix(report *verify.Report) {
 	var rows [][]string
 	for _, v := range report.Targets {
-		rows = append(rows, []string{v.Target, verdictWord(v.OK), tally(v.Errors, v.Warnings), basisWords[v.Basis]})
+		word := verdictWord(v.OK)
+		lacksLibrary := func(f verify.Finding) bool {
+			return f.Code == code.Prerequisite && f.Severity == verify.Warning && f.Target == v.Target
+		}
+		if v.OK && slices.ContainsFunc(report.Findings, lacksLibrary) {
+			word = "not yet"
+		}
+		rows = append(rows, []string{v.Target, word, tally(v.Errors, v.Warnings), basisWords[v.Basis]})
 	}
 	p.Table("  ", rows)
 }
