@@ -45,6 +45,7 @@ func (d *Database) readDiversions() map[string]diversion {
 func parseStanza(fields stanza.Stanza) *Package {
 	pkg := &Package{Manager: Dpkg, Name: fields.Field("Package"), Version: fields.Field("Version"), Arch: fields.Field("Architecture")}
 	pkg.Upstream, pkg.controlName = debUpstream(pkg.Version), pkg.Name
+	pkg.links = parseDebLinks(fields)
 	if fields.Field("Multi-Arch") == "same" {
 		pkg.controlName += ":" + pkg.Arch
 	}

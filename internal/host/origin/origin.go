@@ -38,6 +38,7 @@ type Package struct {
 
 	// controlName starts the names of a deb's files in dpkg's info directory.
 	controlName string
+	links       debLinks
 	license     func() License
 }
 
