@@ -27,6 +27,7 @@ var layers = []string{
 	"internal/host",
 	"internal/inspect",
 	"verify",
+	"internal/testrun",
 	"internal/plan",
 	"internal/deliver",
 	"relocate",

@@ -58,6 +58,10 @@ type Manifest struct {
 	Portable    bool        `yaml:"portable"`
 	Environment Environment `yaml:"environment"`
 
+	// Tests are commands that have to pass in a sandbox, each within TestTimeout.
+	Tests       List    `yaml:"tests"`
+	TestTimeout Timeout `yaml:"test_timeout"`
+
 	Formats     Formats `yaml:"formats"`
 	Output      string  `yaml:"output"`
 	Prefix      string  `yaml:"prefix"`

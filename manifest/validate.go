@@ -20,7 +20,7 @@ import (
 // Validate reports every field that is malformed. [Load] and [Parse] call
 // it; so does everything that takes a Manifest.
 func (m *Manifest) Validate() error {
-	return errors.Join(checkVersion(m.Schema), m.validateNames(), m.validateText(), m.validateLibraries(), m.validateOutput(), m.validateAccept(), m.validateEnvironment(), m.validateHardware())
+	return errors.Join(checkVersion(m.Schema), m.validateNames(), m.validateText(), m.validateLibraries(), m.validateOutput(), m.validateAccept(), m.validateTests(), m.validateEnvironment(), m.validateHardware())
 }
 
 func (m *Manifest) validateNames() error {

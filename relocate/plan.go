@@ -12,6 +12,7 @@ import (
 	"github.com/bundle/bundle/relocate/internal/collect"
 	"github.com/bundle/bundle/relocate/internal/launch"
 	"github.com/bundle/bundle/relocate/internal/layout"
+	"github.com/bundle/bundle/relocate/internal/prove"
 	"github.com/bundle/bundle/relocate/internal/recipes"
 	"github.com/bundle/bundle/relocate/internal/record"
 	"github.com/bundle/bundle/relocate/internal/resolve"
@@ -23,6 +24,9 @@ import (
 // could not be done. Binaries that would not load are no error: the tree's
 // [Tree.Report] says so, and such a tree cannot be written. Close the tree
 // when done with it.
+//
+// The manifest's tests run in a sandbox. For that the running program is started
+// a second time; that copy ends during package initialisation, before main.
 func Plan(ctx context.Context, m *manifest.Manifest) (*Tree, error) {
 	return runPasses(ctx, plan.Request{Manifest: *m})
 }
@@ -30,7 +34,7 @@ func Plan(ctx context.Context, m *manifest.Manifest) (*Tree, error) {
 // PlanInstall is [Plan] for a tree that is to be installed on this host, at the
 // manifest's prefix. Libraries that the loader finds by itself are declared, as
 // `make install` would leave them, and other declared ones are kept findable
-// where the build found them.
+// where the build found them. The manifest's targets and tests do not apply.
 func PlanInstall(ctx context.Context, m *manifest.Manifest) (*Tree, error) {
 	return runPasses(ctx, plan.Request{Manifest: *m, Installing: true})
 }
@@ -49,6 +53,7 @@ var passes = []func(context.Context, *source.Build, *plan.Bundle) error{
 	rewrite.Prefixes,
 	launch.Stubs,
 	record.Write,
+	prove.Runs,
 }
 
 func runPasses(ctx context.Context, request plan.Request) (*Tree, error) {

@@ -33,8 +33,8 @@ func checkOpenable(in *inspection, o *load.Object) {
 // checkDlopenCalls notes an object that calls dlopen, and does not say on what.
 func checkDlopenCalls(in *inspection, o *load.Object) {
 	saysWhat := o.ELF != nil && len(o.ELF.DlopenNotes()) > 0
-	if !saysWhat && o.Image.CallsDlopen() && !in.hasKnownPlugins(o) {
-		in.report(o, problem{code: code.UncheckedDlopen, severity: Note, fix: "name such libraries with --plugin", word: wordUncheckedDlopen})
+	if !saysWhat && o.Image.CallsDlopen() && !in.isDlopenAccountedFor(o) {
+		in.report(o, problem{code: code.UncheckedDlopen, severity: Note, word: wordUncheckedDlopen})
 	}
 }
 
@@ -87,11 +87,13 @@ func wordUncheckedDlopen(f *Finding, _ []*problem) {
 		who = text.Count(len(f.Files), "file")
 	}
 	f.Message, f.Chain = fmt.Sprintf("what %s may load with dlopen was not checked", who), nil
+	f.Fix = "give it real work with `pack --test` or `bundle test`, which name what it misses"
 }
 
-func (in *inspection) hasKnownPlugins(o *load.Object) bool {
+func (in *inspection) isDlopenAccountedFor(o *load.Object) bool {
 	if bundle, file := in.recorded(o.Real); bundle != nil {
-		return bundle.HasPlugins(file.Path)
+		// Many libraries can open modules, and few need to. Packing warns of those that name some.
+		return bundle.HasPlugins(file.Path) || bundle.IsVendored(file.Path)
 	}
 	return o == in.Main() && len(in.Plugins) > 0
 }

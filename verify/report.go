@@ -44,7 +44,13 @@ type Finding struct {
 	Chain    []string `json:"chain,omitempty"`
 	Searched []string `json:"searched,omitempty"`
 	Nearby   []string `json:"nearby,omitempty"`
-	Fix      string   `json:"fix,omitempty"`
+	// Output is the end of what a test printed.
+	Output string `json:"output,omitempty"`
+	// Paths lists files of the build host that a program needs, or may need.
+	Paths []string `json:"paths,omitempty"`
+	Fix   string   `json:"fix,omitempty"`
+	// Manifest holds the lines of YAML that Fix asks to add.
+	Manifest []string `json:"manifest,omitempty"`
 	// Accepted is the reason why the finding is only a note.
 	Accepted string `json:"accepted,omitempty"`
 }
@@ -62,6 +68,8 @@ type Report struct {
 	// Meets the built-in targets that have those.
 	Floor []Requirement `json:"floor,omitempty"`
 	Meets []string      `json:"meets,omitempty"`
+	// Tests lists the commands that were run.
+	Tests []Test `json:"tests,omitempty"`
 
 	// Hardware is the least that the binaries run on. It is nil if any will do.
 	Hardware *manifest.Hardware `json:"hardware,omitempty"`
@@ -79,6 +87,16 @@ type Verdict struct {
 	OK       bool   `json:"ok"`
 	Errors   int    `json:"errors"`
 	Warnings int    `json:"warnings"`
+}
+
+// Test is one run of a command in a sandbox.
+type Test struct {
+	Command string `json:"command"`
+	// Target is empty for a root of only the platform and declared libraries.
+	Target string `json:"target,omitempty"`
+	OK     bool   `json:"ok"`
+	// Output is the end of what it printed.
+	Output string `json:"output"`
 }
 
 // Requirement is the oldest release of a part of the platform that will do.
@@ -122,7 +140,9 @@ func (r *Report) Add(findings ...Finding) {
 func (f Finding) String() string { return f.format(5) }
 
 // Verbose is String with every file and symbol.
-func (f Finding) Verbose() string { return f.format(len(f.Symbols) + len(f.Files)) }
+func (f Finding) Verbose() string {
+	return f.format(len(f.Symbols) + len(f.Files) + len(f.Paths) + len(f.Output))
+}
 
 func (f Finding) format(limit int) string {
 	var out strings.Builder
@@ -147,7 +167,11 @@ func (f Finding) format(limit int) string {
 	row("symbols", text.Some(shown, limit))
 	row("searched", f.Searched...)
 	row("nearby", f.Nearby...)
+	const outputLinesPerItem = 4
+	row("output", text.LastLines(f.Output, outputLinesPerItem*limit)...)
+	row("paths", text.Some(f.Paths, limit))
 	row("fix", f.Fix)
+	row("manifest", f.Manifest...)
 	row("accepted", f.Accepted)
 	return out.String()
 }

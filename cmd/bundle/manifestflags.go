@@ -168,6 +168,7 @@ func (f *manifestFlags) addArtifactFlags() {
 		return nil
 	})
 	f.addHardwareFlags()
+	f.addTestFlags()
 	formats := f.set.StringSlice("format", nil, "a `LIST` of tar.gz (default), tar.zst, zip, deb, rpm and dir")
 	f.edit("format", func(m *M) error {
 		m.Formats = nil

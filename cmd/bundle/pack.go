@@ -117,6 +117,7 @@ func (a *app) pack(ctx context.Context, release *relocate.Release) (err error) {
 		for _, artifact := range document.Artifacts {
 			a.out.Line("wrote %s (%s)", artifact.Path, text.Size(artifact.Size))
 		}
+		a.out.Shown(release.Report)
 	}
 	return err
 }

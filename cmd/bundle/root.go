@@ -22,7 +22,7 @@ import (
 // The exit statuses.
 const (
 	statusOK      = 0
-	statusFailed  = 1 // the binaries would not load, or a constraint is broken
+	statusFailed  = 1 // the binaries would not load, a constraint is broken, or a test fails
 	statusNotDone = 2 // usage, malformed input, I/O
 )
 
@@ -74,11 +74,11 @@ func (a *app) rootCommand(name string) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:   strings.ReplaceAll(name, " ", "-"),
-		Short: "Pack a build so that it still runs after it is moved, and prove it",
-		Long: `Pack a build so that it still runs after it is moved, and prove it.
+		Short: "Pack a build so that it can be moved, and prove that it still loads",
+		Long: `Pack a build so that it can be moved, and prove that it still loads.
 
-Exit status: 0 fine, warnings allowed; 1 the binaries would not load, or a
-constraint is broken; 2 the job could not be done.`,
+Exit status: 0 fine, warnings allowed; 1 the binaries would not load, a
+constraint is broken or a test fails; 2 the job could not be done.`,
 		Example: `  bundle pack build --format tar.gz,deb,rpm
   bundle verify dist/*.tar.gz --target debian:13`,
 		Version:       releaseVersion(),
@@ -102,7 +102,7 @@ constraint is broken; 2 the job could not be done.`,
 	flags.BoolVarP(&a.quiet, "quiet", "q", false, "print only what makes the command fail")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "print every file and symbol")
 	root.AddCommand(
-		a.packCommand(), a.planCommand(), a.verifyCommand(), a.treeCommand(),
+		a.packCommand(), a.planCommand(), a.verifyCommand(), a.testCommand(), a.treeCommand(),
 		a.installCommand(), a.listCommand(), a.uninstallCommand(),
 		a.targetCommand(), a.patchCommand(), a.initCommand(), a.explainCommand(), a.manCommand())
 	finishHelp(root)

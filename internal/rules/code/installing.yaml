@@ -4,11 +4,6 @@ entries:
   - code: install-rules
     text: |-
       The build has install rules, which may bring headers, manuals and data. `--from-install` takes those.
-  - code: embedded-path
-    text: |-
-      An own text file, or the data of an own ELF file, names the old prefix or the build directory, and
-      may not work once the tree has moved. Documentation, comments, names of source files and debug
-      information do not count. Mach-O files are not searched.
   - code: no-build-id
     text: |-
       A file has no build ID, so debuggers cannot find its debug file, which is kept as `PATH.debug`. Link

@@ -12,5 +12,5 @@ entries:
       Modules use symbols of a program in the tree, and were checked in that program's scope.
   - code: unchecked-dlopen
     text: |-
-      A file calls `dlopen`, and nothing says what it opens. That was not checked, and is not shipped.
-      Name such libraries with `--plugin`.
+      A file of your own calls `dlopen`, and nothing says what it opens. That was not checked, and is not
+      shipped. A test that does real work names what is missed: see [testing.md](testing.md).

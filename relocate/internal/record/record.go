@@ -1,5 +1,5 @@
-// Package record is the last pass. It describes the bundle in its record, and
-// verifies the bytes that will be shipped.
+// Package record describes the finished tree in its record, and verifies the
+// bytes that will be shipped.
 package record
 
 import (

@@ -3,7 +3,6 @@ package rewrite
 import (
 	"cmp"
 	"context"
-	"debug/elf"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +15,7 @@ import (
 	"github.com/bundle/bundle/internal/base/parallel"
 	"github.com/bundle/bundle/internal/base/text"
 	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/inspect/embedded"
 	"github.com/bundle/bundle/internal/plan"
 	"github.com/bundle/bundle/internal/rules"
 	"github.com/bundle/bundle/internal/rules/code"
@@ -38,6 +38,9 @@ func reportEmbeddedPaths(ctx context.Context, build *source.Build, bundle *plan.
 		return nil
 	}
 	search := &prefixtext.Search{Dirs: dirs, Matters: func(dir, inner string) bool {
+		if bundle.RecipeServes(path.Join(dir, inner)) || inner != "." && tree.Get(inner) != nil && bundle.Request.PointsAt(inner, inner) {
+			return false
+		}
 		// Everybody's files are in these, so only the tree's own count.
 		if dir == "/usr" || dir == "/usr/local" {
 			return strings.Contains(inner, "/") && !rules.IsPublicDir(inner) && tree.Get(inner) != nil
@@ -50,6 +53,9 @@ func reportEmbeddedPaths(ctx context.Context, build *source.Build, bundle *plan.
 	}
 	var own []string
 	for name, node := range tree.All() {
+		if file := tree.File(name); file.Served || file.Recipe != "" {
+			continue
+		}
 		if b := binaries[name]; b != nil && b.Class == manifest.Own || b == nil && node.Content != nil && !documentation.MatchString(name) {
 			own = append(own, name)
 		}
@@ -106,25 +112,11 @@ func searchFile(ctx context.Context, search *prefixtext.Search, content *vfs.Con
 	return paths, nil
 }
 
-type section struct{ Offset, Size uint64 }
-
-// dataSections lists where a binary's constants and variables are in its file.
-func dataSections(b *plan.Binary, file io.ReaderAt) (sections []section) {
+func dataSections(b *plan.Binary, file io.ReaderAt) []embedded.Span {
 	if b.MachO != nil {
-		for _, slice := range b.MachO.Slices {
-			for _, data := range slice.Data {
-				sections = append(sections, section{slice.Offset + data.Offset, data.Size})
-			}
-		}
-		return sections
+		return embedded.MachOData(b.MachO.File)
 	}
-	named, _ := b.ELF.ReadSectionNames(file)
-	for _, s := range named {
-		if s.Type == elf.SHT_PROGBITS && (strings.HasPrefix(s.Name, ".rodata") || s.Name == ".data") {
-			sections = append(sections, section{s.Offset, s.Size})
-		}
-	}
-	return sections
+	return embedded.ELFData(b.ELF.File, file)
 }
 
 func sayEmbedded(build *source.Build, bundle *plan.Bundle, dir string, isPrefix bool, files []string, example string) {

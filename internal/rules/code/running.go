@@ -1,0 +1,7 @@
+package code
+
+// What a program needs once it runs.
+const (
+	EmbeddedPath = "embedded-path"
+	TestFailed   = "test-failed"
+)
