@@ -41,6 +41,19 @@ func RootOf(ctx context.Context, t *target.Target, a *arch.Arch) (Root, bool, er
 	return Root{t.Name, []sandbox.Layer{layer}}, true, nil
 }
 
+func (s *Subject) chooseRoots(given []Root) ([]Root, error) {
+	switch {
+	case s.image != nil && len(given) > 0:
+		return nil, fmt.Errorf("%s: an image runs on its own files; leave out --target", s.image.name)
+	case s.image != nil:
+		return []Root{*s.image}, nil
+	case len(given) > 0:
+		return given, nil
+	}
+	bare, err := s.bareRoot()
+	return []Root{bare}, err
+}
+
 // bareLibraryDir is searched by every loader, under one of the names in bareLinks.
 const bareLibraryDir = "/usr/lib"
 

@@ -38,6 +38,9 @@ type Subject struct {
 	// StandIns maps the libraries that are left to the target, and the path of the
 	// interpreter, to this machine's copies.
 	StandIns map[string]string
+
+	// image is set, in place of Layer, if the bundle comes with a system of its own.
+	image *Root
 }
 
 // Place puts a tree at its prefix, or without one at a place that no build has named.
@@ -68,21 +71,24 @@ func Open(ctx context.Context, name string) (*Subject, *subject.Set, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	s, err := describe(ctx, set)
+	s, err := describe(ctx, name, set)
 	if err != nil {
-		return nil, nil, errors.Join(fmt.Errorf("%s: %w", name, err), set.Close())
+		return nil, nil, errors.Join(err, set.Close())
 	}
 	return s, set, nil
 }
 
-func describe(ctx context.Context, set *subject.Set) (*Subject, error) {
-	if len(set.Subjects) == 0 || set.Subjects[0].Files != nil {
-		return nil, errors.New("it is a single binary; name a tree, an archive or a package, or use `bundle pack --test`")
-	}
-	inventory, err := set.Subjects[0].Scan(ctx, new(ldso.Store))
-	if err != nil {
+func describe(ctx context.Context, name string, set *subject.Set) (*Subject, error) {
+	inventories, err := set.Scan(ctx, new(ldso.Store))
+	switch {
+	case err != nil:
 		return nil, err
+	case len(inventories) == 0 || inventories[0].Files != nil:
+		return nil, fmt.Errorf("%s: it is a single binary; name a tree, an archive or a package, or use `bundle pack --test`", name)
+	case isAmbiguous(inventories):
+		return nil, fmt.Errorf("%s: it holds several bundles or artifacts; name one of them", name)
 	}
+	inventory := inventories[0]
 	s := &Subject{Record: new(manifest.Record), HostRoot: vfs.NewRoot(vfs.Host)}
 	top := topOf(inventory)
 	if i := slices.IndexFunc(inventory.Bundles, func(b *subject.Bundle) bool { return b.Whole }); i >= 0 {
@@ -90,7 +96,7 @@ func describe(ctx context.Context, set *subject.Set) (*Subject, error) {
 		s.Arch = arch.Named(s.Record.Arch)
 	}
 	if len(inventory.Members) == 0 && s.Arch == nil {
-		return nil, errors.New("there is no program or library to test")
+		return nil, fmt.Errorf("%s: there is no program or library to test", name)
 	}
 	if s.Arch == nil || s.Record.OS != "linux" {
 		s.Arch = firstArch(inventory)
@@ -100,6 +106,14 @@ func describe(ctx context.Context, set *subject.Set) (*Subject, error) {
 	}
 	s.StandIns = findStandIns(s, inventory)
 	return s, s.listFiles(inventory, top)
+}
+
+// isAmbiguous reports whether the first inventory is a directory of results. Bundles
+// that were installed into one prefix are not.
+func isAmbiguous(inventories []*subject.Inventory) bool {
+	first := inventories[0]
+	inOtherPlace := func(b *subject.Bundle) bool { return b.Whole && b.Dir != first.Bundles[0].Dir }
+	return !first.IsImage() && slices.ContainsFunc(first.Bundles, inOtherPlace) || len(first.Bundles) == 0 && len(inventories) > 1
 }
 
 func firstArch(inventory *subject.Inventory) *arch.Arch {
@@ -114,13 +128,18 @@ func firstArch(inventory *subject.Inventory) *arch.Arch {
 // topOf returns the one directory that an archive wraps its files in, or ".".
 func topOf(inventory *subject.Inventory) string {
 	entries, _ := fs.ReadDir(inventory.FS, ".")
-	if inventory.Archive == nil || len(entries) != 1 || !entries[0].IsDir() || slices.Contains(rules.BinaryDirs, entries[0].Name()) {
+	if inventory.Archive == nil || inventory.IsImage() || len(entries) != 1 || !entries[0].IsDir() || slices.Contains(rules.BinaryDirs, entries[0].Name()) {
 		return "."
 	}
 	return entries[0].Name()
 }
 
 func (s *Subject) placeInventory(inventory *subject.Inventory, top string) error {
+	if inventory.IsImage() {
+		s.Top = path.Join("/", top)
+		s.image = &Root{inventory.Name, []sandbox.Layer{{At: "/", Tree: inventory.Archive.Tree}}}
+		return nil
+	}
 	if inventory.IsPackage() {
 		s.Layer, s.Top = sandbox.Layer{At: "/", Tree: inventory.Archive.Tree}, path.Join("/", top)
 		return nil

@@ -74,18 +74,16 @@ func runAll(ctx context.Context, s *Subject, options Options) (outcomes []outcom
 	for prefix, dir := range s.Staged {
 		host.AddStaged(prefix, dir)
 	}
-	roots := options.Roots
-	if len(roots) == 0 {
-		bare, err := s.bareRoot()
-		if err != nil {
-			return nil, err
-		}
-		roots = []Root{bare}
+	roots, err := s.chooseRoots(options.Roots)
+	if err != nil {
+		return nil, err
+	}
+	layers := []sandbox.Layer{{At: workDir, Source: here}}
+	if s.image == nil {
+		layers = slices.Insert(layers, 0, s.Layer)
 	}
 	for _, root := range roots {
-		box, err := sandbox.New(ctx, sandbox.Spec{
-			System: root.layers, Layers: []sandbox.Layer{s.Layer, {At: workDir, Source: here}}, Arch: s.Arch,
-		})
+		box, err := sandbox.New(ctx, sandbox.Spec{System: root.layers, Layers: layers, Arch: s.Arch})
 		if err != nil {
 			return nil, err
 		}
