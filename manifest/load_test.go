@@ -105,7 +105,7 @@ var mistakes = map[string]string{
 	"vendor: 'lib['":                      "not a valid glob",
 	"exclude: '{a'":                       "not a valid glob",
 	"external_path: lib":                  "must be absolute",
-	"external_path: /a:/b":                "must be absolute, without :",
+	"external_path: /a:/b":                "must be absolute or start with $ORIGIN, without :",
 	"inputs: ''":                          "an input is an empty string",
 	"name: ../a":                          "cannot be part of a file or package name",
 	"version: 1 2":                        "cannot be part of a file or package name",

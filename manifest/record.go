@@ -44,6 +44,7 @@ type Record struct {
 // File is a regular file or a link of a bundle. The record does not list itself.
 type File struct {
 	Path   string `json:"path"`
+	Role   Role   `json:"role,omitempty"`
 	Link   string `json:"link,omitempty"`
 	Size   int64  `json:"size,omitempty"`
 	SHA256 string `json:"sha256,omitempty"`

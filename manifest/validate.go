@@ -79,8 +79,9 @@ func (m *Manifest) validateLibraries() error {
 		}
 	}
 	for _, dir := range m.ExternalPath {
-		if !path.IsAbs(dir) || strings.ContainsAny(dir, ":$\x00") {
-			errs = append(errs, fmt.Errorf("external path %q must be absolute, without : or $, as it goes into a search path", dir))
+		rest := strings.TrimPrefix(strings.TrimPrefix(dir+"/", "$ORIGIN"), "${ORIGIN}")
+		if !path.IsAbs(rest) || dir == "" || strings.ContainsAny(rest, ":$\x00") {
+			errs = append(errs, fmt.Errorf("external path %q must be absolute or start with $ORIGIN, without : or another $, as it goes into a search path", dir))
 		}
 	}
 	if slices.Contains(m.Inputs, "") {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bundle/bundle/internal/plan"
 	"github.com/bundle/bundle/manifest"
+	"github.com/bundle/bundle/relocate/internal/audit"
 	"github.com/bundle/bundle/relocate/internal/collect"
 	"github.com/bundle/bundle/relocate/internal/launch"
 	"github.com/bundle/bundle/relocate/internal/layout"
@@ -50,8 +51,11 @@ var passes = []func(context.Context, *source.Build, *plan.Bundle) error{
 	rewrite.Strip,
 	rewrite.Linkage,
 	recipes.Tell,
+	rewrite.Scripts,
 	rewrite.Prefixes,
 	launch.Stubs,
+	rewrite.Checksums,
+	audit.Changes,
 	record.Write,
 	prove.Runs,
 }

@@ -51,6 +51,13 @@ func newTree(b *plan.Bundle, scratch *source.Scratch) *Tree {
 	return t
 }
 
+// Change is one way in which a tree differs from its inputs: a file's Path and
+// Source, the Kind of change, what it was changed From and To, and the Reason.
+type Change = plan.Change
+
+// Changes lists every difference between the inputs and the tree, apart from times.
+func (t *Tree) Changes() []Change { return t.bundle.Changes }
+
 // Bundle returns the plan in the form that this module's own commands use. Its
 // type is internal, and may change in any release.
 func (t *Tree) Bundle() *plan.Bundle { return t.bundle }

@@ -59,6 +59,7 @@ var fileChecks = []func(*deployment) []*problem{
 	checkPrivilegedStubs,
 	checkStaticPrograms,
 	checkLinks,
+	checkScripts,
 }
 
 // A role says how what is inspected comes to be loaded.

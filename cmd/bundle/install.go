@@ -150,6 +150,7 @@ func (in *installation) installArtifact(ctx context.Context, bundle *install.Bun
 func (in *installation) installTree(ctx context.Context, prefix *install.Prefix, tree *relocate.Tree) error {
 	if in.verbose && !in.json {
 		in.out.Decisions(tree)
+		in.out.Changes(tree.Changes())
 	}
 	if !tree.Report.OK {
 		return in.report(prefix, documentOf(tree), &install.Result{Report: tree.Report})

@@ -23,6 +23,8 @@ type treeDocument struct {
 	Recipes   []relocate.Recipe   `json:"recipes,omitempty"`
 	Files     []manifest.File     `json:"files,omitempty"`
 	Artifacts []relocate.Artifact `json:"artifacts,omitempty"`
+
+	InputChanges []relocate.Change `json:"input_changes,omitempty"`
 }
 
 func documentOf(tree *relocate.Tree) treeDocument {
@@ -32,7 +34,10 @@ func documentOf(tree *relocate.Tree) treeDocument {
 			decisions[i].Symbols = nil // thousands, and of no use to a reader
 		}
 	}
-	return treeDocument{Report: tree.Report, Name: tree.Manifest.Name, Version: tree.Manifest.Version, Inputs: tree.Inputs, Decisions: decisions, Recipes: tree.Recipes}
+	return treeDocument{
+		Report: tree.Report, Name: tree.Manifest.Name, Version: tree.Manifest.Version, Inputs: tree.Inputs,
+		Decisions: decisions, Recipes: tree.Recipes, InputChanges: tree.Changes(),
+	}
 }
 
 func (a *app) packCommand() *cobra.Command {

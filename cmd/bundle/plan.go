@@ -14,7 +14,8 @@ func (a *app) planCommand() *cobra.Command {
 		Use:   "plan [PATH...]",
 		Short: "Show what pack would do and why; write nothing",
 		Long: `Show each library's class, source, size and reason, and the findings that pack
-would have. It takes pack's flags, and exits as pack would.`,
+would have. It takes pack's flags, and exits as pack would. With -v it also lists
+the files, and every way in which they differ from the inputs.`,
 		Example: `  bundle plan build
   bundle plan build --self-contained -v`,
 	}
@@ -34,6 +35,7 @@ func (a *app) printPlan(_ context.Context, release *relocate.Release) error {
 	}
 	if a.verbose && release.Record != nil {
 		a.out.Files(release.Record)
+		a.out.Changes(release.Changes())
 	}
 	a.out.Findings(release.Report)
 	if release.Report.OK && !a.quiet {

@@ -1,6 +1,6 @@
 package plan
 
-import "path"
+import "strings"
 
 // Change is one way in which a bundle differs from its inputs.
 type Change struct {
@@ -45,21 +45,18 @@ type reasonKey struct {
 }
 
 // Explain gives the reason for a change to an input, which is named by its path on
-// this machine. The reason for a directory also serves for what it holds.
+// this machine.
 func (d *Draft) Explain(source string, kind ChangeKind, reason string) {
 	key := reasonKey{source, kind}
-	if earlier := d.reasons[key]; earlier != "" && earlier != reason {
-		reason = earlier + "; " + reason
+	switch earlier := d.reasons[key]; {
+	case earlier == "":
+		d.reasons[key] = reason
+	case !strings.Contains(earlier, reason):
+		d.reasons[key] = earlier + "; " + reason
 	}
-	d.reasons[key] = reason
 }
 
 // Reason returns what was given to Explain, or "".
 func (d *Draft) Reason(source string, kind ChangeKind) string {
-	for ; len(source) > 1; source = path.Dir(source) {
-		if reason := d.reasons[reasonKey{source, kind}]; reason != "" {
-			return reason
-		}
-	}
-	return ""
+	return d.reasons[reasonKey{source, kind}]
 }

@@ -5,6 +5,7 @@ import (
 	"regexp"
 
 	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/manifest"
 )
 
 // File says where a node of the tree came from, and what it is for.
@@ -24,18 +25,19 @@ type File struct {
 }
 
 // Role is what a file is for.
-type Role string
+type Role = manifest.Role
 
 // The roles.
 const (
-	RoleProgram Role = "program"
-	RoleLibrary Role = "library"
-	RolePlugin  Role = "plugin"
-	RoleData    Role = "data"
-	RoleConfig  Role = "config"
-	RoleDev     Role = "dev"
-	RoleDoc     Role = "doc"
-	RoleDebug   Role = "debug"
+	RoleProgram = manifest.RoleProgram
+	RoleLibrary = manifest.RoleLibrary
+	RolePlugin  = manifest.RolePlugin
+	RoleData    = manifest.RoleData
+	RoleConfig  = manifest.RoleConfig
+	RoleDev     = manifest.RoleDev
+	RoleDoc     = manifest.RoleDoc
+	RoleDebug   = manifest.RoleDebug
+	RoleForeign = manifest.RoleForeign
 )
 
 var (

@@ -97,7 +97,7 @@ var errChanged = errors.New("the file changed while it was being read")
 // what was verified.
 func HostContent(entry Entry) *Content {
 	name, seen := entry.Path, stampOf(entry.Info)
-	return &Content{Size: seen.size, Modified: entry.Info.ModTime().Unix(), Open: func() (File, error) {
+	return &Content{Size: seen.size, hostPath: name, Modified: entry.Info.ModTime().Unix(), Open: func() (File, error) {
 		file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 		if err != nil {
 			return nil, err

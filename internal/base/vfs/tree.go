@@ -24,7 +24,11 @@ type Content struct {
 	Modified int64
 
 	original *Content
+	hostPath string
 }
+
+// HostPath returns the file of this machine whose bytes the content has, or "".
+func (c *Content) HostPath() string { return c.hostPath }
 
 // Original returns what the content is an edited view of, or nil.
 func (c *Content) Original() *Content { return c.original }

@@ -1,5 +1,5 @@
-// Package buildtree knows the habits of CMake, Meson, libtool and cargo: how to
-// recognise their build trees, and what in them is not a product.
+// Package buildtree knows the habits of CMake, Meson, libtool, cargo and Bazel: how
+// to recognise their build trees, and what in them is not a product.
 package buildtree
 
 import (
@@ -23,10 +23,14 @@ const (
 	Meson     System = "meson-info"
 	Autotools System = "config.status"
 	Cargo     System = ".fingerprint"
+	Bazel     System = "bazel-out" // which lies above its top, bazel-out/CONFIGURATION/bin
 )
 
 // At returns the build system whose tree has its top at dir, or "".
 func At(root *vfs.Root, dir string) System {
+	if path.Base(dir) == "bin" && path.Base(path.Dir(path.Dir(dir))) == string(Bazel) {
+		return Bazel
+	}
 	for _, system := range []System{CMake, Meson, Autotools, Cargo} {
 		if root.Real(path.Join(dir, string(system))) != "" {
 			return system
@@ -68,7 +72,22 @@ func IsDebrisDir(root *vfs.Root, dir string) bool {
 	case "deps", "build", "incremental":
 		return At(root, path.Dir(dir)) == Cargo
 	}
+	if name == "_objs" || strings.HasSuffix(name, ".runfiles") || strings.HasPrefix(name, "_solib_") {
+		return At(root, Above(root, dir)) == Bazel
+	}
 	return name[0] == '.' && name != ".libs" || strings.HasSuffix(name, ".p") || strings.HasSuffix(name, ".dSYM")
+}
+
+// LibraryDirs lists the directories among a tree's by-products in which products
+// may find their libraries: the output of cargo's build scripts.
+func LibraryDirs(root *vfs.Root, top string) (dirs []string) {
+	if At(root, top) != Cargo {
+		return nil
+	}
+	for _, entry := range root.ReadDir(top + "/build") {
+		dirs = append(dirs, path.Join(top, "build", entry.Name(), "out"))
+	}
+	return dirs
 }
 
 var relinked = regexp.MustCompile(`^lt-|\.so(\.\d+)*[TU]$`)

@@ -17,6 +17,7 @@ import (
 	"github.com/bundle/bundle/internal/object/binfmt"
 	"github.com/bundle/bundle/internal/object/elffile"
 	"github.com/bundle/bundle/internal/object/machofile"
+	"github.com/bundle/bundle/manifest"
 )
 
 // Inventory is what a subject holds.
@@ -137,7 +138,10 @@ func (inv *Inventory) parse(name string) (*Member, error) {
 		return nil, nil // it is checked under its own name
 	}
 	// In a bundle, what is for another system was shipped as data.
-	bundle, _ := inv.Recorded(name)
+	bundle, recorded := inv.Recorded(name)
+	if recorded != nil && recorded.Role == manifest.RoleForeign && inv.Files == nil {
+		return nil, nil
+	}
 	isData := func(os, arch string) bool {
 		return bundle != nil && inv.Files == nil && (bundle.OS != os || arch != "" && bundle.Arch != arch)
 	}

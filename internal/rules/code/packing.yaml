@@ -13,6 +13,18 @@ entries:
       A recipe has shipped a runtime's files, and could not tell the runtime where they are. It works
       only where the target has its own copy of them. As a note, it means that the bundle has no program
       to set a variable in; the program that loads the library has to set it.
+  - code: changed-file
+    text: |-
+      A file differs from the input in a way that you may not expect: more users can read it, a link has a
+      new target, or a `#!` line is new. `bundle plan -v` lists every change with its reason.
+  - code: restricted-file
+    text: |-
+      A file keeps a mode that shuts other users out, or an owner other than root, because it differs from
+      the files around it in the input. If that was an accident, change it before packing.
+  - code: stale-checksum
+    text: |-
+      A library keeps a checksum of itself in a `.hmac` or `.chk` file, and has been stripped or given a new
+      search path. It loads, but refuses to work in FIPS mode. Leave it to the target with `--external`.
   - code: preferred-library
     text: |-
       The build has a library of its own, and that was taken in place of the loader's answer, which is

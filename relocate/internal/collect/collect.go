@@ -8,7 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/bundle/bundle/internal/base/lists"
@@ -33,6 +35,11 @@ type collector struct {
 	candidates []candidate
 	// records are those of earlier bundles among the inputs.
 	records []*manifest.Record
+	trees   map[source.InstalledTree]*keptTree
+	// guessedLinks were pointed into the tree by a guess, and storeLinks replaced by their files.
+	guessedLinks, storeLinks []string
+	// prebuilt lists the modules for other systems.
+	prebuilt []string
 }
 
 // A candidate is a file that may be a binary.
@@ -48,11 +55,15 @@ type candidate struct {
 // among the inputs. The caller removes the build's scratch directory.
 func Inputs(ctx context.Context, request plan.Request) (*source.Build, *plan.Bundle, error) {
 	request.Output = cmp.Or(request.Output, defaultOutput)
-	build, err := source.Open(&request.Manifest, request.Output)
+	output := request.Output
+	if request.Installing {
+		output = ""
+	}
+	build, err := source.Open(&request.Manifest, output)
 	if err != nil {
 		return nil, nil, err
 	}
-	c := &collector{build: build, bundle: plan.New(&request), request: &request}
+	c := &collector{build: build, bundle: plan.New(&request), request: &request, trees: map[source.InstalledTree]*keptTree{}}
 	if err := c.collect(ctx); err != nil {
 		return nil, nil, errors.Join(err, build.Scratch.Remove())
 	}
@@ -76,6 +87,8 @@ func (c *collector) collect(ctx context.Context) error {
 	if err := c.addContents(ctx); err != nil {
 		return err
 	}
+	c.reportLinks()
+	c.noteExcluded()
 	found, err := c.findBinaries(ctx)
 	if err != nil {
 		return err
@@ -116,6 +129,7 @@ func (c *collector) addInput(ctx context.Context, name string) error {
 		return c.addInput(ctx, program)
 	}
 	c.noteInput(plan.Input{Path: name}, entry.Path)
+	c.noteOriginal(entry, "", nil)
 	c.candidates = append(c.candidates, candidate{entry: entry, given: given, named: true})
 	return nil
 }
@@ -141,23 +155,63 @@ func (c *collector) addDirectory(ctx context.Context, name, dir string) error {
 	prefix, installed := c.installedPrefix(dir)
 	if c.request.Layout == manifest.Keep || c.request.Layout == "" && installed {
 		c.noteInput(plan.Input{Path: name, Layout: manifest.Keep}, dir)
-		return c.keep(ctx, dir, prefix)
+		tree := c.openTree(dir, prefix)
+		return c.keepBelow(ctx, tree, dir, tree.placeOf)
 	}
 	c.noteInput(plan.Input{Path: name, Layout: manifest.Collect}, dir)
-	return c.build.Walk(ctx, dir, func(file string, entry fs.DirEntry) error {
-		if entry.IsDir() && c.build.HoldsNoProducts(file) {
-			return fs.SkipDir
-		}
-		target, err := c.build.Root.Resolve(file)
-		if err != nil || !target.Info.Mode().IsRegular() || buildtree.IsDebrisFile(file) {
-			return nil
-		}
-		// A link that leads out of the directory names someone else's file.
-		if vfs.Contains(dir, target.Path) && !c.build.Exclude.Skips(dir, target.Path) {
-			c.candidates = append(c.candidates, candidate{entry: target, given: file})
-		}
+	return c.build.Walk(ctx, dir, func(file string, entry fs.DirEntry) error { return c.pickOut(dir, file, entry) })
+}
+
+// pickOut makes a candidate of a file of the build tree dir, or says why not.
+func (c *collector) pickOut(dir, file string, entry fs.DirEntry) error {
+	if entry.IsDir() && !c.build.HoldsNoProducts(file) {
 		return nil
-	})
+	}
+	target, err := c.build.Root.Resolve(file)
+	found := target
+	if target.Path != file {
+		found.Path = file
+		if found.Info, err = entry.Info(); err != nil {
+			return err
+		}
+	}
+	c.noteOriginal(found, "", nil)
+	switch {
+	case entry.IsDir():
+		c.bundle.Explain(file, plan.LeftOut, "it holds by-products of the build, or an earlier bundle")
+		return fs.SkipDir
+	case target.Info == nil || !target.Info.Mode().IsRegular() || buildtree.IsDebrisFile(file):
+		c.bundle.Explain(file, plan.LeftOut, "only programs and libraries are collected")
+	case !vfs.Contains(dir, target.Path):
+		c.bundle.Explain(file, plan.LeftOut, "it leads out of the input, to someone else's file")
+	case c.build.Exclude.Skips(dir, target.Path):
+		c.bundle.Explain(file, plan.LeftOut, "it leads to a file that is excluded")
+	default:
+		c.candidates = append(c.candidates, candidate{entry: target, given: file})
+	}
+	return nil
+}
+
+// noteOriginal remembers a file of the inputs for the audit. node ships it, if it has a place.
+func (c *collector) noteOriginal(found vfs.Entry, place string, node *vfs.Node) {
+	c.build.Originals = append(c.build.Originals, source.NewOriginal(found, place))
+	if node != nil && !node.IsLink() && node.Mode != found.Info.Mode() {
+		c.bundle.Explain(found.Path, plan.ChangedMode, source.EvenedOut)
+	}
+}
+
+// noteExcluded remembers the files that were passed over on request.
+func (c *collector) noteExcluded() {
+	for file, reason := range c.build.Exclude.Skipped {
+		if info, err := os.Lstat(file); err == nil {
+			c.noteOriginal(vfs.Entry{Path: file, Info: info}, "", nil)
+			c.bundle.Explain(file, plan.LeftOut, reason)
+		}
+	}
+	output := c.build.Exclude.Output
+	if slices.ContainsFunc(c.build.Installed, func(tree source.InstalledTree) bool { return vfs.Contains(tree.Dir, output) }) {
+		c.bundle.Note(code.LeftOut, output+" is left out, as it is the output directory", "to ship it, choose another with -o")
+	}
 }
 
 // An inputBinary is a candidate that is a binary.
@@ -190,11 +244,15 @@ func (c *collector) findBinaries(ctx context.Context) (binaries []inputBinary, _
 				first.Aliases = append(first.Aliases, path.Base(found.given))
 			}
 		case found.named:
+			c.bundle.Explain(found.entry.Path, plan.ChangedMode, source.EvenedOut)
 			if err := c.addLooseFile(found); err != nil {
 				return nil, err
 			}
-		case found.place == "" && !strings.Contains(found.given, ".framework/") && buildtree.Above(c.build.Root, path.Dir(found.given)) == "":
-			passedOver = append(passedOver, vfs.Relative(c.build.Exclude.Base, found.given))
+		case found.place == "":
+			c.bundle.Explain(found.given, plan.LeftOut, "only programs and libraries are collected")
+			if !strings.Contains(found.given, ".framework/") && buildtree.Above(c.build.Root, path.Dir(found.given)) == "" {
+				passedOver = append(passedOver, vfs.Relative(c.build.Exclude.Base, found.given))
+			}
 		}
 	}
 	if len(passedOver) > 0 {

@@ -3,7 +3,6 @@ package collect
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -72,22 +71,36 @@ func (c *collector) addMatch(ctx context.Context, content manifest.Content, name
 	} else if strings.HasSuffix(at, "/") && !found.Info.IsDir() {
 		at += path.Base(name)
 	}
-	switch {
-	case isGlob && c.build.Exclude.Skips(path.Dir(given), given):
-		return nil
-	case found.Info.Mode().IsRegular():
-		return c.addListed(content, at, source.FileNode(found), found)
-	case !found.Info.IsDir():
-		return fmt.Errorf("%s: not a regular file or a directory", name)
-	case isGlob && strings.Contains(content.Src, "**"):
-		// The glob lists the directory's files itself, and does not follow a link to it.
-		if target, err := os.Readlink(given); err == nil {
-			return c.addListed(content, at, vfs.NewLink(target), vfs.Entry{Path: given})
-		}
+	if isGlob && c.build.Exclude.Skips(path.Dir(given), given) {
 		return nil
 	}
+	// Such a glob lists a directory's files itself, and does not follow a link to it.
+	isListedByGlob := isGlob && found.Info.IsDir() && strings.Contains(content.Src, "**")
+	if isListedByGlob {
+		found.Path = given
+		if found.Info, err = os.Lstat(given); err != nil {
+			return err
+		}
+	}
+	norm := source.NormOfDir(path.Dir(found.Path))
+	node, err := norm.Node(found)
+	if err != nil {
+		return err
+	}
+	// A plain directory is implied by what it holds.
+	if !isPlainDir(node) || len(c.build.Root.ReadDir(found.Path)) == 0 {
+		err = c.addListed(content, at, node, found)
+	}
+	if err != nil || !found.Info.IsDir() || isListedByGlob {
+		return err
+	}
 	return c.build.Walk(ctx, found.Path, func(file string, entry fs.DirEntry) error {
-		node, inner, err := source.ReadNode(file, entry)
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		inner := vfs.Entry{Path: file, Info: info}
+		node, err := norm.Node(inner)
 		if err != nil {
 			return err
 		}
@@ -95,31 +108,57 @@ func (c *collector) addMatch(ctx context.Context, content manifest.Content, name
 	})
 }
 
-// addListed gives a node what its entry asks for, and adds it at an absolute path.
-func (c *collector) addListed(content manifest.Content, at string, node *vfs.Node, found vfs.Entry) error {
+// applyFileInfo gives a node the mode and owner that its entry asks for.
+func (c *collector) applyFileInfo(content manifest.Content, node *vfs.Node, file string) {
 	info := content.FileInfo
-	node.Owner, node.Group = info.Owner, info.Group
+	if info.Owner != "" {
+		node.Owner, node.UID = info.Owner, 0
+	}
+	if info.Group != "" {
+		node.Group, node.GID = info.Group, 0
+	}
+	if info.Owner != "" || info.Group != "" {
+		c.bundle.Explain(file, plan.ChangedOwner, source.AskedFor)
+	}
 	if info.Mode != 0 && (node.Content != nil || content.Type == manifest.TypeDir) {
 		node.Mode = node.Mode.Type() | fs.FileMode(info.Mode)
+		c.bundle.Explain(file, plan.ChangedMode, source.AskedFor)
 	}
+}
+
+// addListed gives a node what its entry asks for, and adds it at an absolute path.
+func (c *collector) addListed(content manifest.Content, at string, node *vfs.Node, found vfs.Entry) error {
+	at = path.Clean(at)
+	place, inside := vfs.Within(c.request.Prefix, at)
+	if !inside || content.Packager != "" || place == "." {
+		place = at
+	}
+	// An entry of the type dir has no source, but may stand for a directory of the inputs.
+	if found.Info != nil {
+		c.noteOriginal(found, place, node)
+	} else if node.Mode.IsDir() && path.IsAbs(place) {
+		found.Path = c.bundle.Outside.File(vfs.Name(place)).Source
+	} else if node.Mode.IsDir() {
+		found.Path = c.bundle.Tree.File(place).Source
+	}
+	c.applyFileInfo(content, node, found.Path)
 	if strings.HasPrefix(string(content.Type), string(manifest.TypeConfig)) && node.Content != nil {
 		node.Config = vfs.Config(content.Type)
 	}
-	at = path.Clean(at)
-	place, inside := vfs.Within(c.request.Prefix, at)
 	switch packages := c.bundle.PackageFiles; {
 	case content.Packager != "":
 		packages[content.Packager] = cmp.Or(packages[content.Packager], plan.NewTree())
 		return c.addOutside(packages[content.Packager], at, node, found)
-	case !inside:
+	case path.IsAbs(place):
 		return c.addOutside(c.bundle.Outside, at, node, found)
 	case node.Content != nil:
 		c.candidates = append(c.candidates, candidate{entry: found, given: found.Path, place: place, listed: true})
 	case node.IsLink() && vfs.Contains(c.request.Prefix, path.Clean(node.Link)):
 		node.Link = vfs.Relative(path.Dir(at), path.Clean(node.Link))
+		c.bundle.Explain(found.Path, plan.ChangedLink, "it names a file of the bundle by an absolute path")
 	}
 	tree := c.bundle.Tree
-	if !node.Mode.IsDir() && found.Path != "" && tree.File(place).Source == found.Path {
+	if !node.Mode.IsDir() && found.Info != nil && tree.File(place).Source == found.Path {
 		tree.Remove(place) // the entry only gives a kept file its type or mode
 	}
 	return tree.Add(place, node, found.Path)

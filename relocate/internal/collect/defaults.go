@@ -12,19 +12,29 @@ import (
 	"github.com/bundle/bundle/internal/base/lists"
 	"github.com/bundle/bundle/internal/host/buildtree"
 	"github.com/bundle/bundle/internal/inspect/subject"
+	"github.com/bundle/bundle/internal/plan"
 	"github.com/bundle/bundle/internal/rules/code"
 	"github.com/bundle/bundle/manifest"
 )
 
 // inheritRecord takes over what an earlier bundle among the inputs was packed
 // with, so that packing it again loses no constraint or plugin.
-func (c *collector) inheritRecord(top, file string) error {
+// It reports whether the file is a record or a receipt, which is not shipped.
+func (c *collector) inheritRecord(top, file, place string) (bool, error) {
+	if path.Dir(place) != manifest.RecordDir || path.Ext(place) != ".json" {
+		return false, nil
+	}
+	if strings.HasSuffix(place, "@receipt.json") {
+		c.bundle.Explain(file, plan.LeftOut, "it is the receipt of an earlier install")
+		return true, nil
+	}
 	record, err := subject.ReadRecord(c.build.Root, file)
 	if errors.Is(err, manifest.ErrNotRecord) {
-		return nil
+		return false, nil
 	} else if err != nil {
-		return fmt.Errorf("%s: %w", file, err)
+		return false, fmt.Errorf("%s: %w", file, err)
 	}
+	c.bundle.Explain(file, plan.LeftOut, "the new record takes over what it says")
 	c.records = append(c.records, record)
 	for _, library := range record.Libraries {
 		if library.Class == manifest.Declared {
@@ -40,7 +50,7 @@ func (c *collector) inheritRecord(top, file string) error {
 	r.ExternalPath = lists.AppendNew(r.ExternalPath, record.ExternalPath...)
 	r.AllowUndefined = lists.AppendNew(r.AllowUndefined, record.AllowUndefined...)
 	r.Accept = slices.Concat(r.Accept, record.Accept)
-	return nil
+	return true, nil
 }
 
 // genericName matches directories that every project has. As a bundle's name,

@@ -121,7 +121,7 @@ func relativizeLinks(destdir, top string) error {
 		if !vfs.Contains(destdir, target) {
 			target = path.Join(destdir, target)
 		}
-		if !vfs.Contains(top, target) || !exists("/", target) {
+		if !vfs.Contains(top, target) || !source.Exists("/", target) {
 			return nil
 		}
 		return errors.Join(os.Chmod(path.Dir(file), 0o755), os.Remove(file), os.Symlink(vfs.Relative(path.Dir(file), target), file))

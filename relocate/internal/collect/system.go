@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -11,33 +12,79 @@ import (
 	"github.com/bundle/bundle/internal/load/dyld"
 	"github.com/bundle/bundle/internal/object/arch"
 	"github.com/bundle/bundle/internal/plan"
+	"github.com/bundle/bundle/internal/rules"
 	"github.com/bundle/bundle/internal/rules/code"
 	"github.com/bundle/bundle/manifest"
+	"github.com/bundle/bundle/verify"
 )
 
 // chooseSystem settles what the bundle runs on, and takes the binaries for that.
 func (c *collector) chooseSystem(found []inputBinary) error {
 	model := modelBinary(found)
+	libcs := map[string]bool{libcOf(model): true}
 	for _, b := range found {
-		// Firmware is static, or for another system. What the user named is meant to run.
-		isData := !b.named && (b.listed || !b.IsDynamic() || (b.MachO == nil) != (model.MachO == nil))
-		switch {
-		case b.System() == model.System():
-			c.bundle.Binaries = append(c.bundle.Binaries, b.Binary)
-		case !isData:
-			return mixedArchitectures(model, model.System(), b.Binary, b.System())
-		case !b.Kept:
-			c.bundle.Note(code.LeftOut, fmt.Sprintf("%s is left out: it is for %s", b.Source, b.System()), "to ship it as data, list it under contents")
-		case b.IsDynamic() && !b.listed:
-			c.bundle.Warn(code.WrongArchitecture, fmt.Sprintf("%s is for %s, and is shipped as data: neither relocated nor checked", b.Path, b.System()),
-				"leave it out with --exclude, or list it under contents if that is meant")
+		if !isPrebuilt(b) {
+			libcs[libcOf(b.Binary)] = true
 		}
 	}
+	for _, b := range found {
+		system := b.System()
+		// Nothing in the bundle could open a module that is built for another C library.
+		if libc := libcOf(b.Binary); system == model.System() && libc != "" && !libcs[libc] && isPrebuilt(b) {
+			system += " with " + libc
+		}
+		// Firmware is static, or for another system. What the user named is meant to run.
+		isData := !b.named && (b.listed || !b.IsDynamic() || (b.MachO == nil) != (model.MachO == nil) || isPrebuilt(b))
+		switch {
+		case system == model.System():
+			c.bundle.Binaries = append(c.bundle.Binaries, b.Binary)
+		case !isData:
+			return mixedArchitectures(model, model.System(), b.Binary, system)
+		default:
+			c.treatAsData(b, system)
+		}
+	}
+	c.bundle.SayOfFiles(verify.Note, code.WrongArchitecture, c.prebuilt, "prebuilt for another system, and shipped as data", "to save the space, use --exclude")
 	if model.MachO != nil {
 		return c.chooseMachOArchitecture()
 	}
 	c.bundle.OS, c.bundle.Arch = "linux", arch.Of(&model.ELF.Header).Name
 	return nil
+}
+
+// isPrebuilt reports whether a binary is one of those that a package brings for several systems.
+func isPrebuilt(b inputBinary) bool {
+	return b.Kept && !rules.IsPublicDir(path.Dir(b.Path)) && rules.NamesASystem(b.Path)
+}
+
+// libcOf returns "" for a binary that does not say which C library it is for.
+func libcOf(b *plan.Binary) string {
+	switch {
+	case b.ELF == nil:
+	case arch.UsesMusl(&b.ELF.Linkage):
+		return "musl"
+	case slices.Contains(b.ELF.Needed, "libc.so.6"):
+		return "glibc"
+	}
+	return ""
+}
+
+// treatAsData ships a binary for another system as it is, if it has a place.
+func (c *collector) treatAsData(b inputBinary, system string) {
+	if !b.Kept {
+		c.bundle.Note(code.LeftOut, fmt.Sprintf("%s is left out: it is for %s", b.Source, system), "to ship it as data, list it under contents")
+		c.bundle.Explain(b.Source, plan.LeftOut, "it is for "+system)
+		return
+	}
+	c.bundle.Tree.File(b.Path).Role = plan.RoleForeign
+	switch {
+	case !b.IsDynamic() || b.listed:
+	case isPrebuilt(b):
+		c.prebuilt = append(c.prebuilt, b.Path)
+	default:
+		c.bundle.Warn(code.WrongArchitecture, fmt.Sprintf("%s is for %s, and is shipped as data: neither relocated nor checked", b.Path, system),
+			"leave it out with --exclude, or list it under contents if that is meant")
+	}
 }
 
 // modelBinary returns the binary that best shows which system the inputs are for.
@@ -61,6 +108,10 @@ func modelBinary(found []inputBinary) *plan.Binary {
 	return lists.Prefer(found,
 		func(b inputBinary) bool { return !b.listed },
 		inputBinary.IsDynamic,
+		func(b inputBinary) bool { return !isPrebuilt(b) },
+		func(b inputBinary) bool {
+			return !isPrebuilt(b) || b.System() == runtime.GOARCH && libcOf(b.Binary) != "musl"
+		},
 		func(b inputBinary) bool { return (b.MachO != nil) == forMacOS },
 		inputBinary.IsProgram,
 	)[0].Binary

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bundle/bundle/internal/base/lists"
 	"github.com/bundle/bundle/internal/base/vfs"
 	"github.com/bundle/bundle/internal/plan"
 	"github.com/bundle/bundle/internal/rules"
@@ -24,29 +25,46 @@ type placer struct {
 	// programDirs maps source directories to where their programs go, if not to bin.
 	programDirs   map[string]string
 	placed, moved map[*plan.Binary]bool
+	// beside holds the libraries that stay with the programs of their directory.
+	beside map[*plan.Binary]bool
+	// plain maps a variant for newer processors to its library.
+	plain    map[*plan.Binary]*plan.Binary
+	neededAs map[*plan.Binary][]string
+	explain  func(source string, kind plan.ChangeKind, reason string)
 }
 
 // Prefix lays the bundle out as a Unix prefix: programs in bin, libraries in the
 // private directory, and plugins where their openers look for them.
-func Prefix(_ context.Context, _ *source.Build, bundle *plan.Bundle) error {
+func Prefix(_ context.Context, build *source.Build, bundle *plan.Bundle) error {
 	tree := bundle.Tree
 	links, err := checkLinks(tree)
 	if err != nil {
 		return err
 	}
 	for _, b := range bundle.Dropped {
+		if bundle.Reason(b.Source, plan.LeftOut) == "" {
+			bundle.Explain(b.Source, plan.LeftOut, "it is a plugin that would not load")
+		}
 		if b.Kept {
 			tree.Remove(b.Path)
 		}
 	}
 	for link, target := range links {
 		if tree.Get(target) == nil {
-			tree.Remove(link) // its file was left out
+			bundle.Explain(tree.File(link).Source, plan.LeftOut, "its file is left out")
+			tree.Remove(link)
 		}
 	}
 	p := &placer{
 		request: bundle.Request, tree: tree, links: links, programDirs: programDirs(bundle),
 		placed: map[*plan.Binary]bool{}, moved: map[*plan.Binary]bool{},
+		plain: plainBuilds(bundle.Binaries), neededAs: map[*plan.Binary][]string{}, explain: bundle.Explain,
+	}
+	p.beside = p.besideOpeners(bundle.Binaries)
+	for _, b := range bundle.Binaries {
+		for _, n := range b.Needs {
+			p.neededAs[n.Provider] = lists.AppendNew(p.neededAs[n.Provider], n.Name)
+		}
 	}
 	for _, b := range bundle.Binaries {
 		if err := p.place(b); err != nil {
@@ -59,8 +77,12 @@ func Prefix(_ context.Context, _ *source.Build, bundle *plan.Bundle) error {
 		}
 	}
 	for _, b := range bundle.Placed() {
+		if err := p.addSonameLink(build, b); err != nil {
+			return err
+		}
 		tree.Describe(b)
 	}
+	giveLinksRoles(bundle, p.neededAs)
 	return nil
 }
 
@@ -70,15 +92,19 @@ func checkLinks(tree *plan.Tree) (map[string]string, error) {
 	// One level down, a link that climbs out of the tree leads nowhere.
 	root := vfs.NewRoot(&vfs.Overlay{Lower: vfs.NewTree(), Upper: tree.Tree, At: "/.tree"})
 	links := map[string]string{}
+	var bad []string
 	for file, node := range tree.Files() {
 		if !node.IsLink() || node.Listed {
 			continue
 		}
 		target, inside := vfs.Within("/.tree", root.Real("/.tree/"+file.Path))
 		if !inside {
-			return nil, fmt.Errorf("%s: the link to %s leads out of the tree, or nowhere; fix it, or leave it out with --exclude", file.Source, node.Link)
+			bad = append(bad, fmt.Sprintf("%s: the link to %s leads out of the tree, or nowhere", file.Source, node.Link))
 		}
 		links[file.Path] = target
+	}
+	if len(bad) > 0 {
+		return nil, fmt.Errorf("%s; fix each such link, or leave it out with --exclude", strings.Join(bad, "\n"))
 	}
 	return links, nil
 }
@@ -131,7 +157,7 @@ func (p *placer) place(b *plan.Binary) error {
 		return err
 	}
 	old := b.Path
-	b.Path = p.tree.Destination(path.Join(dir, path.Base(cmp.Or(old, b.Source))))
+	b.Path = p.tree.Destination(path.Join(dir, p.fileName(b, dir)))
 	p.moved[b] = true
 	node := source.FileNode(b.Entry)
 	switch {
@@ -139,10 +165,14 @@ func (p *placer) place(b *plan.Binary) error {
 		node = p.tree.Get(old)
 		p.tree.Remove(old)
 		b.Aliases = p.takeLinks(old, b)
+	case !source.IsOpenToAll(node.Mode) || node.Mode&vfs.SpecialBits != 0: // its mode is meant
 	case b.IsProgram():
-		node.Mode |= 0o755
+		node.Mode = 0o755
 	case b.ELF != nil && b.ELF.Interp == "":
 		node.Mode = 0o644
+	}
+	if !b.Kept && !source.IsOpenToAll(b.Entry.Info.Mode()) {
+		p.explain(b.Source, plan.ChangedMode, source.EvenedOut)
 	}
 	if err := p.tree.Add(b.Path, node, b.Source); err != nil {
 		return err
@@ -190,6 +220,10 @@ func (p *placer) dirFor(b *plan.Binary) (string, error) {
 		}
 	}
 	switch {
+	case p.plain[b] != nil:
+		return p.dirOfVariant(b, p.plain[b])
+	case p.beside[b]:
+		return p.programDirs[path.Dir(b.Source)], nil
 	case b.Kept && (!p.request.PrivateLibs || !b.IsPublic()):
 		return "", nil
 	case b.IsProgram():

@@ -12,6 +12,7 @@ import (
 	"github.com/bundle/bundle/internal/object/elffile"
 	"github.com/bundle/bundle/internal/plan"
 	"github.com/bundle/bundle/manifest"
+	"github.com/bundle/bundle/relocate/internal/source"
 )
 
 func fakeBinary(t *testing.T, role plan.Role, from string) *plan.Binary {
@@ -57,7 +58,7 @@ func TestPrefix(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			if err := Prefix(t.Context(), nil, bundle); err != nil {
+			if err := Prefix(t.Context(), &source.Build{Root: vfs.NewRoot(vfs.NewTree())}, bundle); err != nil {
 				t.Fatal(err)
 			}
 			var got []string

@@ -86,7 +86,7 @@ func describe(bundle *plan.Bundle) *manifest.Record {
 		}
 	}
 	for file, node := range bundle.Tree.Files() {
-		entry := manifest.File{Path: file.Path, Link: node.Link}
+		entry := manifest.File{Path: file.Path, Role: file.Role, Link: node.Link}
 		if !node.IsLink() {
 			entry.Size, entry.Mode = node.Size(), manifest.Mode(node.Mode)
 			entry.Config, entry.Unresolved = node.Config != vfs.NotConfig, unresolved[file.Path]

@@ -13,6 +13,7 @@ import (
 
 	"github.com/bundle/bundle/internal/base/lists"
 	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/host/buildtree"
 	"github.com/bundle/bundle/internal/plan"
 	"github.com/bundle/bundle/internal/rules"
 	"github.com/bundle/bundle/internal/rules/code"
@@ -77,7 +78,11 @@ func newFinder(build *source.Build, bundle *plan.Bundle) (*finder, error) {
 
 func (f *finder) indexBuildTrees() map[string][]string {
 	named := map[string][]string{}
+	tops := slices.Clone(f.build.Trees)
 	for _, top := range f.build.Trees {
+		tops = append(tops, buildtree.LibraryDirs(f.build.Root, top)...)
+	}
+	for _, top := range tops {
 		// What cannot be read holds no library that the build could have used.
 		_ = filepath.WalkDir(top, func(file string, entry fs.DirEntry, _ error) error {
 			switch {
@@ -123,7 +128,7 @@ func (f *finder) prefer(name, by, found string) string {
 			// A test's double of a library is no reason to doubt the real one.
 			isDouble := found != "" && testDir.MatchString("/"+vfs.Relative(path.Dir(by), file))
 			// A variant for some processors is found through the plain library's directory.
-			return !isDouble && !strings.Contains(file, "/glibc-hwcaps/") && f.isUsable(file)
+			return !isDouble && !strings.Contains(file, "/"+rules.HwcapsDir+"/") && f.isUsable(file)
 		}))
 		if file == "" {
 			continue
@@ -147,7 +152,7 @@ func (f *finder) nearest(by string, files []string) string {
 	}
 	best := closest(by, files)
 	for _, rival := range best[1:] {
-		if f.ambiguity == nil && f.differ(rival, best[0]) {
+		if f.ambiguity == nil && !f.build.AreCopies(rival, best[0]) {
 			f.ambiguity = fmt.Errorf("%s and %s differ, and nothing says which of them %s needs; leave one out with --exclude", best[0], rival, by)
 		}
 	}
@@ -165,16 +170,6 @@ func closest(by string, files []string) []string {
 	compare := func(a, b string) int { return cmp.Or(ups(a)-ups(b), unlike(a)-unlike(b)) }
 	best := slices.MinFunc(files, compare)
 	return lists.Filter(files, func(file string) bool { return compare(file, best) == 0 })
-}
-
-func (f *finder) differ(a, b string) bool {
-	first, _ := f.build.Root.Resolve(a)
-	second, _ := f.build.Root.Resolve(b)
-	if first.ID() == second.ID() {
-		return false
-	}
-	same, _ := plan.SameContent(source.FileNode(first), source.FileNode(second))
-	return !same
 }
 
 // library returns the library at a path if it is for the inputs' system, or else nil.

@@ -72,7 +72,8 @@ func Libraries(ctx context.Context, build *source.Build, bundle *plan.Bundle) er
 		r.applyRecipes,
 		r.loadRest,
 		r.applyRecipes,
-		r.loadRest, // other slices of those plugins
+		r.addVariants,
+		r.loadRest, // those, and other slices of the plugins
 		r.addUnwinder,
 		r.noteUnresolved,
 	} {
@@ -134,6 +135,7 @@ func (r *resolver) admitInputs(ctx context.Context) error {
 			}
 			if !lib.Class.IsShipped() {
 				r.bundle.Dropped = append(r.bundle.Dropped, b)
+				r.bundle.Explain(b.Source, plan.LeftOut, lib.Reason)
 				r.bundle.Note(code.LeftOut, fmt.Sprintf("%s is left out: %s", cmp.Or(b.Path, path.Base(b.Source)), lib.Reason), "")
 				continue
 			}

@@ -40,6 +40,7 @@ func Linkage(ctx context.Context, build *source.Build, bundle *plan.Bundle) erro
 		if absolute && len(entries) > 0 {
 			bundle.TiedToPrefix = true
 		}
+		warnOfLostEntries(build, bundle, b, entries)
 		searchPaths[b] = entries
 	}
 	return parallel.Each(ctx, binaries, func(b *plan.Binary) error {
@@ -71,10 +72,6 @@ func notePrivilege(bundle *plan.Bundle, b *plan.Binary) bool {
 		bundle.Warn(code.PrivilegedProgram, b.Path+" has file capabilities, which are not shipped", "run setcap after installing, such as in a postinstall script")
 	}
 	setID := node.Mode&(fs.ModeSetuid|fs.ModeSetgid) != 0
-	if setID && node.Owner == "" && node.Group == "" {
-		bundle.Warn(code.PrivilegedProgram, b.Path+" is setuid or setgid, and in archives and packages it belongs to root",
-			"if that is not meant, list it under contents with an owner and group")
-	}
 	return node.Capabilities != "" || setID
 }
 

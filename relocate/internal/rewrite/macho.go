@@ -63,9 +63,9 @@ func reportSignings(bundle *plan.Bundle, b *plan.Binary, signings []machopatch.S
 
 // machoRoutes is what the editors of all files need to know about the tree.
 type machoRoutes struct {
-	root         *vfs.Root
-	externalPath []string
-	tree         *plan.Tree
+	build   *source.Build
+	request *plan.Request
+	tree    *plan.Tree
 	// ambiguous holds the names that several shipped dylibs have. dyld would take
 	// whichever is loaded first for @rpath/NAME.
 	ambiguous map[string]bool
@@ -76,7 +76,7 @@ type machoRoutes struct {
 }
 
 func newMachORoutes(build *source.Build, bundle *plan.Bundle) *machoRoutes {
-	r := &machoRoutes{build.Root, bundle.Request.ExternalPath, bundle.Tree, map[string]bool{}, map[string]string{}, map[string]bool{}}
+	r := &machoRoutes{build, bundle.Request, bundle.Tree, map[string]bool{}, map[string]string{}, map[string]bool{}}
 	places := map[string]string{}
 	for _, b := range bundle.Binaries {
 		if b.IsProgram() {
@@ -137,14 +137,19 @@ func (e *machoEditor) fromLoader(name string) string {
 	return strings.TrimSuffix("@loader_path/"+vfs.Relative(path.Dir(e.Path), name), "/.")
 }
 
+// cutToken returns what follows the token in a path that starts at the binary's directory.
+func (e *machoEditor) cutToken(entry string) (offset string, ok bool) {
+	token, _, _ := strings.Cut(entry, "/")
+	return entry[len(token):], token == "@loader_path" || token == "@executable_path" && e.IsProgram()
+}
+
 // inTree returns what a path with a token leads to in the tree, or "".
 func (e *machoEditor) inTree(entry string) string {
-	token, rest, _ := strings.Cut(entry, "/")
-	name := path.Join(path.Dir(e.Path), rest)
-	if token != "@loader_path" && (token != "@executable_path" || !e.IsProgram()) || strings.HasPrefix(name, "..") {
+	offset, relative := e.cutToken(entry)
+	if !relative || leavesTree(path.Dir(e.Path), offset) {
 		return ""
 	}
-	return e.tree.Real(name)
+	return e.tree.Real(path.Join(path.Dir(e.Path), offset))
 }
 
 func (e *machoEditor) relink(l *machopatch.Linkage, f form) {
@@ -162,9 +167,9 @@ func (e *machoEditor) relink(l *machopatch.Linkage, f form) {
 	for i, written := range l.Dylibs {
 		k := slices.IndexFunc(e.Needs, func(n *plan.Need) bool { return n.Written == written })
 		switch n := e.Needs[k]; {
-		case n.Class == manifest.Declared && len(e.externalPath) > 0:
+		case n.Class == manifest.Declared && len(e.request.ExternalPath) > 0:
 			l.Dylibs[i] = "@rpath/" + n.Name
-			external = e.externalPath
+			external = externalPath(e.request, path.Dir(e.Path), "@loader_path")
 		case n.Provider == nil, e.inTree(written) == n.Provider.Path:
 		case f == byRPath && !e.ambiguous[n.Name]:
 			l.Dylibs[i] = "@rpath/" + n.Name
@@ -181,8 +186,13 @@ func (e *machoEditor) relink(l *machopatch.Linkage, f form) {
 		}
 	}
 	for _, dir := range e.OldDirs {
-		if moved := e.moves[e.root.Real(dir)]; moved != "" && opens {
+		if moved := e.moves[e.build.Root.Real(dir)]; moved != "" && opens {
 			search(moved)
+		}
+	}
+	for _, entry := range old {
+		if offset, relative := e.cutToken(entry); relative && !e.libraryDirs[e.inTree(entry)] && keepsRelativeEntry(e.build, e.Binary, offset) {
+			l.RPaths = lists.AppendNew(l.RPaths, entry)
 		}
 	}
 	l.RPaths = lists.AppendNew(l.RPaths, external...)

@@ -74,6 +74,7 @@ func rewriteInstalled(ctx context.Context, bundle *plan.Bundle, root source.Inst
 		}
 		if rewritten != texts[name] {
 			tree.Get(name).Content = vfs.Bytes([]byte(rewritten))
+			bundle.Explain(tree.File(name).Source, plan.ChangedContent, "its paths into the tree are made relative")
 		}
 	}
 	dropLibtoolArchives(bundle, archives)
@@ -136,6 +137,7 @@ func dropLibtoolArchives(bundle *plan.Bundle, names []string) {
 		}
 	}
 	for _, name := range names {
+		bundle.Explain(tree.File(name).Source, plan.LeftOut, "libtool's .la files hold absolute paths")
 		tree.Remove(name)
 	}
 	bundle.SayOfFiles(verify.Note, code.LeftOut, names, "left out: libtool's .la files hold absolute paths, and linking does not need them", "")

@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -93,7 +94,9 @@ func (r *router) searchPath(b *plan.Binary, absolute bool) (entries []string, er
 	}
 	for _, n := range b.Needs {
 		if n.Class == manifest.Declared {
-			entries = lists.AppendNew(entries, r.request.ExternalPath...)
+			for _, home := range r.homes[b] {
+				entries = lists.AppendNew(entries, r.externalPath(home, absolute)...)
+			}
 		}
 		for _, dir := range n.FoundIn {
 			if strings.ContainsAny(dir, ":$") {
@@ -103,6 +106,18 @@ func (r *router) searchPath(b *plan.Binary, absolute bool) (entries []string, er
 		}
 	}
 	return entries, nil
+}
+
+// externalPath spells external_path for a binary that is found in home.
+func (r *router) externalPath(home string, absolute bool) []string {
+	if !absolute {
+		return externalPath(r.request, home, "$ORIGIN")
+	}
+	entries := externalPath(r.request, ".", r.request.Prefix)
+	for i, entry := range entries {
+		entries[i] = path.Clean(entry)
+	}
+	return entries
 }
 
 func badDirectory(b *plan.Binary, dir string) error {
@@ -119,21 +134,36 @@ func (r *router) movedTo(b *plan.Binary, dir string) []string {
 			moved = r.moves[path.Join(tree.Dir, tail)]
 		}
 	}
-	return moved
+	if moved != nil || !b.Kept || !b.CallsDlopen() || holdsStubs(dir) {
+		return moved
+	}
+	// A directory without libraries may be one that users put plugins in.
+	for _, tree := range r.build.Installed {
+		if place := r.build.PlaceOf(tree, dir, ""); place != "" && r.tree.Real(place) != "" {
+			return []string{r.tree.Real(place)}
+		}
+	}
+	return nil
 }
 
 // dirsFrom lists the directories to search, and how the old search path spelled
 // them: a file whose entries are still right then stays as it is.
 func (r *router) dirsFrom(b *plan.Binary, home string) (dirs []string, spellings map[string]string, err error) {
-	var old []string
+	var old, outside []string
 	spellings = map[string]string{}
 	for _, entry := range b.ELF.SearchPath() {
 		rest, relative := ldso.CutOrigin(entry)
-		if !relative || rest != "" && rest[0] != '/' || strings.Contains(rest, "$") || strings.HasPrefix(path.Join(home, rest)+"/", "../") {
+		if !relative || rest != "" && rest[0] != '/' || strings.Contains(rest, "$") {
 			continue
 		}
-		if dir := r.tree.Real(path.Join(home, rest)); r.names[dir] != nil && spellings[dir] == "" && r.leadsTo(home+rest, dir) {
-			old = append(old, dir)
+		dir, list := path.Join(home, rest), &outside
+		if !leavesTree(home, rest) {
+			dir, list = cmp.Or(r.tree.Real(dir), dir), &old
+		}
+		holdsLibraries := r.names[dir] != nil && r.leadsTo(home+rest, dir)
+		isKept := r.names[dir] == nil && home == path.Dir(b.Path) && keepsRelativeEntry(r.build, b, rest)
+		if spellings[dir] == "" && (holdsLibraries || isKept) {
+			*list = append(*list, dir)
 			spellings[dir] = entry
 		}
 	}
@@ -150,6 +180,8 @@ func (r *router) dirsFrom(b *plan.Binary, home string) (dirs []string, spellings
 			dirs = lists.AppendNew(dirs, r.movedTo(b, dir)...)
 		}
 	}
+	// Nothing outside the tree may hide what is shipped.
+	dirs = append(dirs, outside...)
 	return dirs, spellings, r.putWinnersFirst(b, dirs, shipped)
 }
 

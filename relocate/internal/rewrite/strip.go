@@ -53,6 +53,7 @@ func Strip(ctx context.Context, build *source.Build, bundle *plan.Bundle) error 
 	for i, s := range results {
 		if s.content != nil {
 			bundle.Tree.Get(own[i].Path).Content = s.content
+			bundle.Explain(own[i].Source, plan.ChangedContent, "it is stripped")
 		}
 		if s.refusal != "" {
 			refused[s.refusal] = append(refused[s.refusal], own[i].Path)

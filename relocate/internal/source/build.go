@@ -38,6 +38,8 @@ type Build struct {
 
 	// Inputs are the files and directories that were read, without links.
 	Inputs []string
+	// Originals lists all that those hold, and what contents adds.
+	Originals []Original
 	// Trees are the tops of the build trees that hold inputs.
 	Trees []string
 	// Temporary lists the directories that will be gone when the bundle is used.
@@ -60,13 +62,6 @@ type Build struct {
 	Packages []manifest.Package
 
 	manifest *manifest.Manifest
-}
-
-// InstalledTree is an input whose files keep their places.
-type InstalledTree struct {
-	Dir string // what becomes the top of the bundle
-	// Prefix is where Dir is meant to be, if it lies in a staged root (DESTDIR).
-	Prefix string
 }
 
 // Open prepares to read the inputs of a manifest. output is never one of them.
@@ -187,32 +182,4 @@ func (b *Build) ReadBinary(entry vfs.Entry) (*plan.Binary, error) {
 // IsNamedLikeLibrary reports whether a path looks like that of a shared library.
 func IsNamedLikeLibrary(file string) bool {
 	return strings.Contains(path.Base(file), ".so") || path.Ext(file) == ".dylib" || dyld.FrameworkPart(file) != ""
-}
-
-// ReadNode returns the node that ships a file, directory or link.
-func ReadNode(file string, entry fs.DirEntry) (*vfs.Node, vfs.Entry, error) {
-	info, err := entry.Info()
-	found := vfs.Entry{Path: file, Info: info}
-	switch {
-	case err != nil:
-		return nil, found, err
-	case entry.IsDir():
-		return vfs.NewDir(), found, nil
-	case entry.Type().IsRegular():
-		return FileNode(found), found, nil
-	case entry.Type()&fs.ModeSymlink != 0:
-		target, err := os.Readlink(file)
-		return vfs.NewLink(target), found, err
-	}
-	return nil, found, fmt.Errorf("%s: a FIFO, socket or device cannot be shipped; leave it out with --exclude", file)
-}
-
-// FileNode returns the node that ships a regular file. Its mode does not depend
-// on the builder's umask.
-func FileNode(entry vfs.Entry) *vfs.Node {
-	mode := 0o644 | entry.Info.Mode()&vfs.SpecialBits
-	if entry.Info.Mode()&0o111 != 0 {
-		mode |= 0o111
-	}
-	return &vfs.Node{Mode: mode, Content: vfs.HostContent(entry)}
 }

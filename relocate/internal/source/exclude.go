@@ -13,16 +13,20 @@ import (
 // Excluder knows which files are never inputs.
 type Excluder struct {
 	Base   string // the manifest's directory
-	Output string
+	Output string // empty if nothing is written to one
+	// Skipped says why each file was left out.
+	Skipped map[string]string
 
 	patterns []string
 	used     map[string]bool
 }
 
 func newExcluder(m *manifest.Manifest, output string) *Excluder {
-	e := &Excluder{patterns: m.Exclude, used: map[string]bool{}}
+	e := &Excluder{patterns: m.Exclude, used: map[string]bool{}, Skipped: map[string]string{}}
 	e.Base, _ = vfs.RealPath(m.Path("."))
-	e.Output, _ = vfs.RealPath(m.Path(output))
+	if output != "" {
+		e.Output, _ = vfs.RealPath(m.Path(output))
+	}
 	return e
 }
 
@@ -30,10 +34,14 @@ func newExcluder(m *manifest.Manifest, output string) *Excluder {
 // match its name, or its path from dir, from the manifest or from the root.
 func (e *Excluder) Skips(dir, file string) bool {
 	skip := file == e.Output
+	if skip {
+		e.Skipped[file] = "it is the output directory"
+	}
 	for _, pattern := range e.patterns {
 		for _, spelling := range []string{path.Base(file), vfs.Relative(dir, file), vfs.Relative(e.Base, file), file} {
 			if doublestar.MatchUnvalidated(path.Clean(pattern), spelling) {
 				e.used[pattern] = true
+				e.Skipped[file] = "it matches the exclude pattern " + pattern
 				skip = true
 			}
 		}
