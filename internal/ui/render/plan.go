@@ -69,9 +69,14 @@ func (p *Printer) Summary(tree *relocate.Tree) {
 	record := tree.Record
 	p.Line("%s %s for %s/%s: %s", record.Name, record.Version, record.OS, record.Arch, Binaries(tree.Report))
 	sizes, total := map[string]int64{}, int64(0)
+	var recipeSize int64
 	for _, file := range record.Files {
-		sizes[file.Path] = file.Size
 		total += file.Size
+		if isFromRecipe(record, file.Path) {
+			recipeSize += file.Size
+		} else {
+			sizes[file.Path] = file.Size
+		}
 	}
 	var vendored, platform []string
 	var declared [][]string
@@ -79,7 +84,9 @@ func (p *Printer) Summary(tree *relocate.Tree) {
 	for _, d := range tree.Libraries {
 		switch d.Class {
 		case manifest.Vendored:
-			vendored = append(vendored, d.Soname)
+			if !isFromRecipe(record, d.Path) {
+				vendored = append(vendored, d.Soname)
+			}
 			vendoredSize += sizes[d.Path]
 			delete(sizes, d.Path) // a file with two sonames counts once
 		case manifest.Declared:
@@ -88,13 +95,8 @@ func (p *Printer) Summary(tree *relocate.Tree) {
 			platform = append(platform, d.Soname)
 		}
 	}
-	for _, file := range record.Files {
-		if slices.ContainsFunc(record.Recipes, func(r manifest.AppliedRecipe) bool { return holds(r, file.Path) }) {
-			vendoredSize += sizes[file.Path]
-		}
-	}
 	vendoredSize += glibcDataSize(record, sizes)
-	rows := [][]string{{"own", text.Size(total - vendoredSize)}}
+	rows := [][]string{{"own", text.Size(total - vendoredSize - recipeSize)}}
 	if len(vendored) > 0 {
 		rows = append(rows, []string{"vendored", text.Size(vendoredSize), text.Some(vendored, 4)})
 	}
@@ -106,8 +108,8 @@ func (p *Printer) Summary(tree *relocate.Tree) {
 	if len(platform) > 0 {
 		rows = append(rows, []string{"platform", "", strings.Join(platform, ", ")})
 	}
-	if len(record.Plugins) > 0 {
-		rows = append(rows, []string{"plugins", "", text.Some(pluginNames(record), 4)})
+	if names := pluginNames(record); len(names) > 0 {
+		rows = append(rows, []string{"plugins", "", text.Some(names, 4)})
 	}
 	p.Table("  ", slices.Concat(rows, namedPluginRows(tree.Libraries), recipeRows(tree.Recipes), launchRows(record)))
 	p.suggestExternal(tree.Libraries, total)
@@ -120,7 +122,9 @@ func (p *Printer) Summary(tree *relocate.Tree) {
 
 func pluginNames(record *manifest.Record) (names []string) {
 	for _, plugin := range record.Plugins {
-		names = append(names, rules.Stem(plugin.Path))
+		if !isFromRecipe(record, plugin.Path) {
+			names = append(names, rules.Stem(plugin.Path))
+		}
 	}
 	slices.Sort(names)
 	return names

@@ -67,7 +67,9 @@ func namedPluginRows(libraries []relocate.Decision) (rows [][]string) {
 	return rows
 }
 
-// holds reports whether a recipe has brought a file from outside the inputs.
-func holds(r manifest.AppliedRecipe, file string) bool {
-	return slices.ContainsFunc(r.Dirs, func(dir string) bool { return vfs.Contains(dir, file) })
+// isFromRecipe reports whether a file lies in a directory that a recipe has added.
+func isFromRecipe(record *manifest.Record, file string) bool {
+	return slices.ContainsFunc(record.Recipes, func(r manifest.AppliedRecipe) bool {
+		return slices.ContainsFunc(r.Dirs, func(dir string) bool { return vfs.Contains(dir, file) })
+	})
 }

@@ -147,7 +147,7 @@ func (r *resolver) shipModule(ctx context.Context, use *plan.RecipeUse, part *re
 		return nil
 	}
 	plugin := &plan.Plugin{Host: best.host, Reason: use.Reason}
-	if len(hosts) > 0 && best.host == hosts[0] {
+	if caller != nil && best.host == hosts[0] && (part.KeepPosition || r.suffices(how.trigger, m)) {
 		plugin.Host = how.trigger
 	}
 	if part.Group {
@@ -164,6 +164,25 @@ func (r *resolver) shipModule(ctx context.Context, use *plan.RecipeUse, part *re
 	addModule(use, part, m, b)
 	r.placeModule(b, part, m, how.trigger)
 	return nil
+}
+
+// suffices reports whether a module finds all of its symbols through the trigger, so
+// that any program which loads that can be its host. Some of Open MPI's need libmpi too.
+func (r *resolver) suffices(trigger *plan.Binary, m *module) bool {
+	alone, known := r.cookbook.alone[trigger]
+	if !known {
+		alone, _ = r.loader.Load(trigger.Source, trigger.Images()[0], false)
+		r.cookbook.alone[trigger] = alone
+	}
+	if alone == nil {
+		return false
+	}
+	opened, err := alone.Dlopen(alone.Main(), m.paths[0])
+	if err != nil {
+		return false
+	}
+	_, rank := r.judgePlugin(opened, opened.Opened[0].Provider)
+	return rank == loadsCleanly
 }
 
 func (r *resolver) helpersOf(use *plan.RecipeUse) (programs []*plan.Binary) {

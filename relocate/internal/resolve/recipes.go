@@ -23,6 +23,8 @@ type cookbook struct {
 	finder    *recipe.Finder
 	scanned   map[*plan.Binary]bool
 	triggered map[*recipe.Recipe]bool
+	// alone holds a process for each trigger that has only that library in it.
+	alone map[*plan.Binary]*load.Process
 }
 
 func newCookbook(build *source.Build, bundle *plan.Bundle) (*cookbook, error) {
@@ -43,7 +45,7 @@ func newCookbook(build *source.Build, bundle *plan.Bundle) (*cookbook, error) {
 		Root: build.Root, Sysroot: build.Sysroot, Dir: build.Exclude.Base, PrivateDir: bundle.Request.PrivateDir(),
 		Excludes: build.Exclude.Skips, KeptAt: keptAt,
 	}
-	return &cookbook{recipes, finder, map[*plan.Binary]bool{}, map[*recipe.Recipe]bool{}}, err
+	return &cookbook{recipes, finder, map[*plan.Binary]bool{}, map[*recipe.Recipe]bool{}, map[*plan.Binary]*load.Process{}}, err
 }
 
 // applyRecipes tries the recipes on every shipped binary, those that they add included.
