@@ -28,7 +28,9 @@ type Record struct {
 	// Prefix is set if the tree works only there.
 	Prefix string `json:"prefix,omitempty"`
 
-	Files          []File          `json:"files"`
+	Files []File `json:"files"`
+	// Dirs lists the directories whose mode is not 0755, or that have an owner.
+	Dirs           []File          `json:"dirs,omitempty"`
 	Libraries      []Library       `json:"libraries"`
 	Plugins        []Plugin        `json:"plugins,omitempty"`
 	Recipes        []AppliedRecipe `json:"recipes,omitempty"`
@@ -49,11 +51,23 @@ type File struct {
 	Size   int64  `json:"size,omitempty"`
 	SHA256 string `json:"sha256,omitempty"`
 	Mode   Mode   `json:"mode,omitempty"`
+	Attributes
 	// Config marks a file that the user may edit.
 	Config bool `json:"config,omitempty"`
 	// Unresolved lists the lazily bound symbols that a vendored file lacked at
 	// its origin too.
 	Unresolved []string `json:"unresolved,omitempty"`
+}
+
+// Attributes are what some formats cannot hold of a file.
+type Attributes struct {
+	// Owner and Group are names, or else numbers. A setuid or setgid file has both.
+	Owner string `json:"owner,omitempty"`
+	Group string `json:"group,omitempty"`
+	// Capabilities are as setcap takes them.
+	Capabilities string `json:"capabilities,omitempty"`
+	// Time is set, in seconds since 1970, for a Python source whose bytecode states it.
+	Time int64 `json:"time,omitempty"`
 }
 
 // Class says who supplies a library.
@@ -171,7 +185,7 @@ func ParseRecord(data []byte) (*Record, error) {
 
 // paths returns every path of the tree that the record names.
 func (r *Record) paths() (paths []string) {
-	for _, file := range r.Files {
+	for _, file := range slices.Concat(r.Files, r.Dirs) {
 		paths = append(paths, file.Path)
 	}
 	for _, plugin := range r.Plugins {

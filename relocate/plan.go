@@ -54,6 +54,7 @@ var passes = []func(context.Context, *source.Build, *plan.Bundle) error{
 	rewrite.Scripts,
 	rewrite.Prefixes,
 	launch.Stubs,
+	rewrite.KeepBytecodeFresh,
 	rewrite.Checksums,
 	audit.Changes,
 	record.Write,

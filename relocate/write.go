@@ -66,6 +66,7 @@ func PlanRelease(ctx context.Context, m *manifest.Manifest) (*Release, error) {
 		return nil, errors.Join(err, tree.Close())
 	}
 	tree.Report.Add(prepared.Findings...)
+	tree.bundle.AddChange(prepared.Changes...)
 	return &Release{tree, prepared.Paths(), prepared}, nil
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/bundle/bundle/internal/inspect/subject"
 	"github.com/bundle/bundle/internal/inspect/target"
 	"github.com/bundle/bundle/internal/object/elffile"
+	"github.com/bundle/bundle/internal/rules"
 	"github.com/bundle/bundle/internal/rules/code"
 	"github.com/bundle/bundle/manifest"
 )
@@ -96,7 +97,7 @@ func (r *run) checkRecords(ctx context.Context) (findings []Finding, err error) 
 func difference(ctx context.Context, inventory *subject.Inventory, name string, want manifest.File) (string, error) {
 	info, err := fs.Lstat(inventory.FS, name)
 	switch missing := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR); {
-	case want.Config:
+	case want.Config, rules.IndexTool(want.Path) != "":
 		return "", nil
 	case missing && isDocumentation(want.Path):
 		return "", nil // container images tell the package manager to leave these out

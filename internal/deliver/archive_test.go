@@ -27,7 +27,8 @@ func TestArchivesUnpackToTheTree(t *testing.T) {
 		expect(t, w, "rm -rf out; mkdir out; cd out; "+unpack+"; ls", "demo-1.0")
 		expect(t, w, listing("out/demo-1.0"), want)
 	}
-	expect(t, w, "tar --utc -tvf dist/*.tar.gz | awk '{print $2, $4, $5}' | sort -u", "root/root 2000-01-01 00:00")
+	expect(t, w, "tar -tvf dist/*.tar.gz | awk '{print $2}' | sort -u", "root/root")
+	expect(t, w, "tar --full-time -tvf dist/*.tar.gz | awk '{print $4, $5}' | sort -u | wc -l", "1")
 }
 
 func TestNamesAndChecksums(t *testing.T) {

@@ -6,10 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
-	"strconv"
-	"time"
 
 	"github.com/bundle/bundle/internal/base/publish"
 	"github.com/bundle/bundle/internal/base/vfs"
@@ -26,6 +23,8 @@ import (
 type Release struct {
 	// Findings are the formats' own. The plan's report does not hold them.
 	Findings []verify.Finding
+	// Changes lists what the formats cannot keep of the plan's files.
+	Changes []plan.Change
 
 	job      format.Job
 	items    []item
@@ -45,35 +44,35 @@ func Check(m *manifest.Manifest) error {
 	if err := m.Validate(); err != nil {
 		return err
 	}
-	if _, err := releaseTime(); err != nil {
+	if _, err := sourceDateEpoch(); err != nil {
 		return err
 	}
 	if _, err := compress.Parse(m.Compression, compress.Gzip); err != nil {
 		return err
 	}
+	var errs []error
 	for _, name := range m.Formats {
 		if checker, ok := formats[name].(format.Checker); ok {
-			if err := checker.Check(m); err != nil {
-				return err
-			}
+			errs = append(errs, checker.Check(m))
 		}
 	}
-	return nil
+	return errors.Join(errs...)
 }
 
 // Prepare makes every refusal that a plan can meet, and writes nothing.
 func Prepare(ctx context.Context, b *plan.Bundle) (_ *Release, err error) {
-	date, err := releaseTime()
+	date, err := releaseTime(ctx, b)
 	if err != nil {
 		return nil, err
 	}
 	r := &Release{job: format.Job{Bundle: b, Time: date}}
+	r.job.Lose = r.lose
 	defer func() { err = errors.Join(err, r.closeTargets()) }()
 	if err := r.openTargets(ctx); err != nil {
 		return nil, err
 	}
 	checkInstalls := func() error { return r.checkInstalls(ctx) }
-	for _, step := range []func() error{r.addFormats, checkInstalls, r.addDebugFiles, r.addSBOM, r.checkPaths} {
+	for _, step := range []func() error{r.addFormats, checkInstalls, r.addDebugFiles, r.addSBOM, r.checkPaths, r.checkOutput} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -81,15 +80,14 @@ func Prepare(ctx context.Context, b *plan.Bundle) (_ *Release, err error) {
 	return r, nil
 }
 
-// add keeps a file from taking the place of a directory.
 func (r *Release) add(kind string, artifact *format.Artifact) error {
 	r.items = append(r.items, item{Artifact: artifact, kind: kind})
 	r.Findings = append(r.Findings, artifact.Findings...)
-	if artifact.Write == nil {
-		return nil
+	if artifact.Write != nil {
+		r.hasFiles = true
+		artifact.CheckPlace = func() error { return publish.CheckFile(r.job.OutputPath(artifact.Name)) }
 	}
-	r.hasFiles = true
-	return publish.CheckFile(r.job.OutputPath(artifact.Name))
+	return nil
 }
 
 func (r *Release) addFormats() error {
@@ -132,6 +130,25 @@ func (r *Release) addSBOM() error {
 	return r.add("extra", &format.Artifact{Name: r.job.FileName(".cdx.json"), Write: write})
 }
 
+// checkOutput refuses an output directory that Write could not use, or in which
+// it would replace what is not an earlier artifact.
+func (r *Release) checkOutput() error {
+	if err := publish.CheckDir(r.job.OutputDir()); err != nil {
+		return fmt.Errorf("cannot write to the output directory %s: %w", r.job.OutputDir(), err)
+	}
+	for _, it := range r.items {
+		if it.CheckPlace != nil {
+			if err := it.CheckPlace(); err != nil {
+				return err
+			}
+		}
+	}
+	if !r.hasFiles {
+		return nil
+	}
+	return publish.CheckFile(r.job.OutputPath(r.checksumsName()))
+}
+
 // Paths lists what Write creates.
 func (r *Release) Paths() (paths []string) {
 	for _, it := range r.items {
@@ -141,18 +158,4 @@ func (r *Release) Paths() (paths []string) {
 		paths = append(paths, r.job.OutputPath(r.checksumsName()))
 	}
 	return paths
-}
-
-// releaseTime returns the time of every entry: $SOURCE_DATE_EPOCH, or a fixed date.
-func releaseTime() (time.Time, error) {
-	epoch := os.Getenv("SOURCE_DATE_EPOCH")
-	if epoch == "" {
-		return time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC), nil
-	}
-	// rpm and zip store 32 bits.
-	seconds, err := strconv.ParseUint(epoch, 10, 32)
-	if err != nil {
-		return time.Time{}, fmt.Errorf("SOURCE_DATE_EPOCH is %q, which is not a number of seconds between 1970 and 2106; correct or unset it", epoch)
-	}
-	return time.Unix(int64(seconds), 0).UTC(), nil
 }

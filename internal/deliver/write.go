@@ -65,6 +65,9 @@ func (r *Release) write(ctx context.Context, batch *publish.Batch, progress func
 		}
 		written = append(written, checksums)
 	}
+	if err := r.checkOutput(); err != nil {
+		return nil, err
+	}
 	if err := batch.Commit(ctx); err != nil {
 		return nil, err
 	}

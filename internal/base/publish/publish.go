@@ -16,6 +16,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/bundle/bundle/internal/base/vfs"
 )
 
@@ -93,10 +95,22 @@ func (b *Batch) AddFile(name string, mode fs.FileMode, write func(*os.File) erro
 
 // CheckFile refuses a name that AddFile may not replace.
 func CheckFile(name string) error {
-	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
+	info, err := os.Stat(name)
+	if errors.Is(err, syscall.ENAMETOOLONG) {
+		return fmt.Errorf("cannot write %s: %w", name, vfs.Cause(err))
+	}
+	if err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("cannot write %s: it exists, and is not a regular file; move it, or write elsewhere", name)
 	}
 	return nil
+}
+
+// CheckDir refuses a directory that could not be made, or written to.
+func CheckDir(dir string) error {
+	for !exists(dir) && dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir)
+	}
+	return unix.Access(dir+"/.", unix.W_OK)
 }
 
 func (b *Batch) hiddenDir(name string) (string, error) {

@@ -30,7 +30,7 @@ type Attributes struct {
 	// OwnerErr and CapabilitiesErr say why those cannot be given, if they cannot.
 	OwnerErr, CapabilitiesErr error
 
-	node         *Node
+	hasOwner     bool
 	uid, gid     int // -1 leaves one as it is
 	capabilities []byte
 }
@@ -38,8 +38,9 @@ type Attributes struct {
 // HostAttributes looks up a node's accounts on this machine. It refuses a setuid
 // or setgid file that would belong to someone else.
 func (n *Node) HostAttributes() (Attributes, error) {
-	a := Attributes{node: n}
+	var a Attributes
 	a.uid, a.gid, a.OwnerErr = hostIDs(n.Accounts())
+	a.hasOwner = a.uid != -1 || a.gid != -1
 	if n.Capabilities != "" {
 		a.capabilities, a.CapabilitiesErr = EncodeCapabilities(n.Capabilities)
 		if os.Geteuid() != 0 {
@@ -80,15 +81,15 @@ func hostIDs(owner, group string) (uid, gid int, err error) {
 	return uid, gid, nil
 }
 
-// Apply sets the owner, mode and capabilities of what the node has become in
+// Apply sets the owner, mode and capabilities of a new file in
 // root. The owner comes first, as changing it clears the other two.
 func (a Attributes) Apply(root *os.Root, name string, mode fs.FileMode) error {
-	if a.uid != -1 || a.gid != -1 {
+	if a.hasOwner {
 		if err := root.Lchown(name, a.uid, a.gid); err != nil {
 			return err
 		}
 	}
-	if a.node.IsLink() {
+	if mode&fs.ModeSymlink != 0 {
 		return nil
 	}
 	if err := root.Chmod(name, mode); err != nil || a.capabilities == nil {
@@ -100,7 +101,7 @@ func (a Attributes) Apply(root *os.Root, name string, mode fs.FileMode) error {
 	}
 	defer file.Close()
 	if err := writeCapabilities(file, a.capabilities); err != nil {
-		return fmt.Errorf("cannot set the capabilities %s: %w", a.node.Capabilities, err)
+		return fmt.Errorf("cannot set the capabilities %s: %w", DecodeCapabilities(a.capabilities), err)
 	}
 	return nil
 }

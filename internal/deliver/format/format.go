@@ -31,6 +31,8 @@ type Checker interface {
 type Job struct {
 	*plan.Bundle
 	Time time.Time
+	// Lose reports what the artifact cannot keep of a file, which is named as in a plan.Change.
+	Lose func(loss Loss, path, had string)
 	// Targets are the systems that packages have to install on. They are open only during Prepare.
 	Targets []Target
 }
@@ -64,6 +66,8 @@ type Artifact struct {
 	// Write produces a file. Without it the artifact is a directory that holds Files.
 	Write func(context.Context, *Output) error
 	Files *vfs.Tree
+	// CheckPlace, if set, refuses what lies at the artifact's path. It runs again just before the rename.
+	CheckPlace func() error
 	// Package is the name that a package manager knows it by, if any. Files are then from "/".
 	Package string
 	// Candidate is what the package manager would judge it by, for a deb or rpm.
@@ -73,10 +77,5 @@ type Artifact struct {
 // ReadSmallFile reads a script, a key or a checksums file.
 func ReadSmallFile(name string) ([]byte, error) {
 	const maxSize = 16 << 20
-	real, err := vfs.RealPath(name)
-	if err != nil {
-		return nil, err
-	}
-	data, err := vfs.NewRoot(vfs.Host).ReadFile(real, maxSize)
-	return data, vfs.Cause(err)
+	return vfs.ReadHostFile(name, maxSize)
 }

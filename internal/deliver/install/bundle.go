@@ -16,6 +16,7 @@ import (
 	"github.com/bundle/bundle/internal/inspect/archive"
 	"github.com/bundle/bundle/internal/inspect/subject"
 	"github.com/bundle/bundle/internal/plan"
+	"github.com/bundle/bundle/internal/rules"
 	"github.com/bundle/bundle/internal/rules/code"
 	"github.com/bundle/bundle/manifest"
 	"github.com/bundle/bundle/verify"
@@ -181,13 +182,19 @@ func (b *Bundle) takeRecorded(tree *vfs.Tree, isPackage bool) (err error) {
 	listed := map[string]bool{}
 	for _, file := range append(slices.Clone(b.Record.Files), manifest.File{Path: b.Record.Path(), Mode: 0o644}) {
 		node := b.files.Get(file.Path)
+		if node == nil && rules.IndexTool(file.Path) != "" {
+			continue // a package leaves it out
+		}
 		if node == nil || node.Link != file.Link || file.Link == "" && node.Content == nil {
 			return fmt.Errorf("its record lists %s, which is missing, lies behind a link, or is of another kind", file.Path)
 		}
 		listed[file.Path] = true
-		if node.Content != nil {
-			node.Mode = fs.FileMode(file.Mode)
-			b.warnOfSetID(file)
+		restore(node, file)
+		b.warnOfSetID(file)
+	}
+	for _, dir := range b.Record.Dirs {
+		if node := b.files.Get(dir.Path); node != nil && node.Mode.IsDir() {
+			restore(node, dir)
 		}
 	}
 	for name, node := range b.files.All() {
@@ -216,8 +223,9 @@ func (b *Bundle) remove(name string) {
 	}
 }
 
+// warnOfSetID is for the records of the first release, which name no owners.
 func (b *Bundle) warnOfSetID(file manifest.File) {
-	if fs.FileMode(file.Mode)&(fs.ModeSetuid|fs.ModeSetgid) != 0 {
+	if file.Owner == "" && fs.FileMode(file.Mode)&(fs.ModeSetuid|fs.ModeSetgid) != 0 {
 		b.Findings = append(b.Findings, verify.Finding{
 			Code: code.PrivilegedProgram, Severity: verify.Warning, File: file.Path,
 			Message: file.Path + " is setuid or setgid, and from an artifact it belongs to whoever installs it",

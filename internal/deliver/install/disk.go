@@ -6,11 +6,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
-	"os/user"
-	"strconv"
 
 	"github.com/bundle/bundle/internal/base/vfs"
 )
@@ -41,30 +38,19 @@ func (s *site) remove(name string) error {
 }
 
 // write creates a step's file, link or directory under a new name.
-func (s *site) write(ctx context.Context, name string, step step) error {
-	node, mode := step.node, step.node.Mode
-	var err error
-	switch {
+func (s *site) write(ctx context.Context, name string, step step) (err error) {
+	switch node := step.node; {
 	case node.IsLink():
-		return s.do(func() error { return s.root.Symlink(node.Link, name) })
+		err = s.do(func() error { return s.root.Symlink(node.Link, name) })
 	case node.Mode.IsDir():
-		var made fs.FileInfo
-		if err = s.do(func() error { return s.root.Mkdir(name, 0o700) }); err == nil {
-			made, err = s.root.Lstat(name)
-		}
-		if err == nil {
-			mode = dirMode(mode, made)
-		}
+		err = s.do(func() error { return s.root.Mkdir(name, 0o700) })
 	default:
 		err = s.writeFile(ctx, name, node.Content, step.Old)
-	}
-	if err == nil && step.owner != nil {
-		err = s.do(func() error { return s.root.Lchown(name, step.owner.user, step.owner.group) })
 	}
 	if err != nil {
 		return err
 	}
-	return s.do(func() error { return s.root.Chmod(name, mode) }) // after the owner, which clears setuid
+	return s.finishEntry(name, step)
 }
 
 // writeFile waits for the disk only if it is to, as that is slow: when the file
@@ -82,30 +68,4 @@ func (s *site) writeFile(ctx context.Context, name string, content *vfs.Content,
 		err = s.do(file.Sync)
 	}
 	return cmp.Or(err, file.Close())
-}
-
-// An account is a user and a group by number; -1 leaves one as it is.
-type account struct{ user, group int }
-
-func lookUpAccount(userName, groupName string) (*account, error) {
-	a := &account{-1, -1}
-	if userName != "" {
-		found, err := user.Lookup(userName)
-		if err == nil {
-			a.user, err = strconv.Atoi(found.Uid)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("its owner %s is no user of this host; create the account first", userName)
-		}
-	}
-	if groupName != "" {
-		found, err := user.LookupGroup(groupName)
-		if err == nil {
-			a.group, err = strconv.Atoi(found.Gid)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("its group %s is no group of this host; create it first", groupName)
-		}
-	}
-	return a, nil
 }

@@ -79,7 +79,7 @@ func (p *Prefix) Install(ctx context.Context, b *Bundle, options Options) (*Resu
 	if err != nil {
 		return nil, err
 	}
-	placer := newPlacer(c, b, options.Force)
+	placer := newPlacer(c, b, options.Force, p.DestDir != "")
 	if err := placer.placeAll(ctx, b.files); err != nil {
 		return nil, err
 	}
@@ -105,7 +105,10 @@ func (p *Prefix) Install(ctx context.Context, b *Bundle, options Options) (*Resu
 	if err := placer.placeReceipt(&Receipt{Version: b.Record.Version, Prefix: p.Dir, Created: c.Created}); err != nil || options.DryRun {
 		return result, err
 	}
-	return result, s.apply(ctx, &c.journal)
+	if err := s.apply(ctx, &c.journal); err != nil {
+		return result, err
+	}
+	return result, s.adjustDirs(placer.adjustments)
 }
 
 func removedLibraries(changes []Change) (names []string) {

@@ -19,6 +19,7 @@ import (
 	"path"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/bundle/bundle/internal/base/parallel"
 	"github.com/bundle/bundle/internal/base/publish"
@@ -56,8 +57,10 @@ type step struct {
 	Old   bool   `json:"old,omitempty"`
 	New   bool   `json:"new,omitempty"`
 
-	node  *vfs.Node
-	owner *account
+	node       *vfs.Node
+	attributes vfs.Attributes
+	// time is zero for the present.
+	time time.Time
 }
 
 func (j *journal) hiddenNames(i int) (oldName, newName string) {

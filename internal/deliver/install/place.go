@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/rules"
 	"github.com/bundle/bundle/internal/rules/code"
 	"github.com/bundle/bundle/manifest"
 	"github.com/bundle/bundle/verify"
@@ -25,6 +25,7 @@ const offeredSuffix = ".new"
 type placer struct {
 	*change
 	force    bool
+	staging  bool // below a DESTDIR
 	recorded map[string]manifest.File
 	// located holds the files that are found from, or find others from, their directory.
 	located map[string]bool
@@ -32,11 +33,11 @@ type placer struct {
 	destinations map[string]string
 	files        []manifest.File
 	conflicts    conflicts
-	unowned      []string
+	adjustments  []step
 }
 
-func newPlacer(c *change, b *Bundle, force bool) *placer {
-	p := &placer{change: c, force: force, conflicts: conflicts{}, recorded: map[string]manifest.File{}, located: map[string]bool{}, destinations: map[string]string{".": "."}}
+func newPlacer(c *change, b *Bundle, force, staging bool) *placer {
+	p := &placer{change: c, force: force, staging: staging, conflicts: conflicts{}, recorded: map[string]manifest.File{}, located: map[string]bool{}, destinations: map[string]string{".": "."}}
 	for _, file := range b.Record.Files {
 		p.recorded[file.Path] = file
 		p.located[file.Path] = fs.FileMode(file.Mode)&0o111 != 0
@@ -59,11 +60,6 @@ func (p *placer) placeAll(ctx context.Context, tree *vfs.Tree) error {
 		if err != nil {
 			return err
 		}
-	}
-	if len(p.unowned) > 0 {
-		p.findings = append(p.findings, verify.Finding{
-			Code: code.PrivilegedProgram, Severity: verify.Warning, Files: p.unowned, Message: "only root can give files the owner or group that the manifest names",
-		})
 	}
 	return nil
 }
@@ -110,8 +106,10 @@ func (p *placer) placeDir(ctx context.Context, at string, node *vfs.Node) (desti
 		}
 	}
 	if info == nil || !info.IsDir() {
-		err = p.put(at, node, info != nil)
+		err = p.put(at, node, info)
 		p.fresh[at], p.dirs[at] = true, true
+	} else {
+		err = p.adjustDir(at, node, info)
 	}
 	p.useDir(at)
 	return at, err
@@ -129,7 +127,7 @@ func (p *placer) useDir(name string) {
 
 func (p *placer) placeFile(ctx context.Context, name, at string, node *vfs.Node) (err error) {
 	known := p.recorded[name]
-	file := manifest.File{Path: at, Link: node.Link, Config: known.Config || vfs.Contains("etc", name)}
+	file := manifest.File{Path: at, Link: node.Link, Attributes: known.Attributes, Config: known.Config || vfs.Contains("etc", name)}
 	if node.Content != nil {
 		file.Size, file.Mode, file.SHA256 = node.Size(), manifest.Mode(node.Mode), known.SHA256
 		// Verification has compared the record with every file that is not the user's to edit.
@@ -137,6 +135,30 @@ func (p *placer) placeFile(ctx context.Context, name, at string, node *vfs.Node)
 			if file.SHA256, err = node.Content.SHA256(ctx); err != nil {
 				return err
 			}
+		}
+	}
+	if tool := rules.IndexTool(name); tool != "" {
+		return p.placeIndex(ctx, file, node, tool)
+	}
+	return p.placeEntry(ctx, file, node)
+}
+
+// placeIndex leaves alone an index that lists other software of the prefix too.
+func (p *placer) placeIndex(ctx context.Context, file manifest.File, node *vfs.Node, tool string) error {
+	info, err := p.current(file.Path)
+	if err != nil {
+		return err
+	}
+	if info != nil {
+		o, err := p.ownership(ctx, file.Path, info, p.Bundle)
+		if err != nil {
+			return err
+		}
+		if !o.isOursAlone() {
+			p.wanted[file.Path] = true
+			p.changes = append(p.changes, Change{file.Path, Keep})
+			p.notKept(file.Path, "an index that the whole prefix shares was there already, and stays; run "+tool+" to add this bundle to it")
+			return nil
 		}
 	}
 	return p.placeEntry(ctx, file, node)
@@ -151,12 +173,12 @@ func (p *placer) placeEntry(ctx context.Context, file manifest.File, node *vfs.N
 	case err != nil:
 		return err
 	case info == nil:
-		return p.put(at, node, false)
+		return p.put(at, node, nil)
 	case info.IsDir():
 		if ours, err := p.ownsWholly(ctx, at); err != nil || !ours {
 			return cmp.Or(err, fmt.Errorf("%s is a directory, which not even --force replaces by a file; move it away", path.Join(p.dir, at)))
 		}
-		return p.put(at, node, true)
+		return p.put(at, node, info)
 	}
 	o, err := p.ownership(ctx, at, info, p.Bundle)
 	if err != nil {
@@ -165,10 +187,15 @@ func (p *placer) placeEntry(ctx context.Context, file manifest.File, node *vfs.N
 	switch same, err := p.holds(ctx, info, file); {
 	case err != nil:
 		return err
+	case same && file.Config && o.isOursAlone() && info.Mode() == fs.FileMode(o.recorded.Mode):
+		// The user has changed neither content nor mode.
+		if isAsWanted(info, node, *o.recorded) {
+			return nil
+		}
 	case same && (file.Config || o.claimant != "" && !o.intact):
 		return nil
 	case same && o.recorded != nil:
-		if node.IsLink() || info.Mode() == node.Mode && node.Owner+node.Group == "" {
+		if isAsWanted(info, node, *o.recorded) {
 			return nil
 		}
 	case o.isOursAlone():
@@ -181,7 +208,7 @@ func (p *placer) placeEntry(ctx context.Context, file manifest.File, node *vfs.N
 	default:
 		p.conflict(at, cmp.Or(o.holder, o.claimant))
 	}
-	return p.put(at, node, true)
+	return p.put(at, node, info)
 }
 
 // keepConfig leaves an edited file, and puts the bundle's beside it if that is news.
@@ -211,19 +238,17 @@ func (p *placer) conflict(at, owner string) {
 	}
 }
 
-func (p *placer) put(at string, node *vfs.Node, replaces bool) (err error) {
-	s := step{Path: at, Old: replaces, node: node}
-	switch {
-	case node.Owner+node.Group == "" || node.IsLink():
-	case os.Geteuid() != 0:
-		p.unowned = append(p.unowned, at)
-	default:
-		if s.owner, err = lookUpAccount(node.Owner, node.Group); err != nil {
-			return fmt.Errorf("%s: %w", at, err)
-		}
+// put adds the step that writes a node. old is what it replaces, or nil.
+func (p *placer) put(at string, node *vfs.Node, old fs.FileInfo) (err error) {
+	s := step{Path: at, Old: old != nil, node: node}
+	if s.attributes, err = p.attributesFor(at, node); err != nil {
+		return err
+	}
+	if s.Old {
+		s.time = replacementTime(old)
 	}
 	p.addStep(s)
-	if replaces {
+	if s.Old {
 		p.changes = append(p.changes, Change{at, Replace})
 	} else if !node.Mode.IsDir() {
 		p.changes = append(p.changes, Change{at, Add})

@@ -72,13 +72,7 @@ func (s *site) create(dir string) error {
 	if err != nil {
 		return err
 	}
-	return os.Chmod(dir, dirMode(0o755, info))
-}
-
-// dirMode does not depend on the umask, but keeps a setgid bit that was
-// inherited: that is how a group shares a prefix.
-func dirMode(wanted fs.FileMode, made fs.FileInfo) fs.FileMode {
-	return wanted | 0o700 | made.Mode()&fs.ModeSetgid
+	return os.Chmod(dir, dirMode(0o755, info.Mode()))
 }
 
 // acquire locks the directory itself, which leaves no file behind and ends with the process.

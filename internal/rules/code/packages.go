@@ -5,5 +5,6 @@ const (
 	ModifiedFile           = "modified-file"
 	BrokenLink             = "broken-link"
 	UnsupportedCompression = "unsupported-compression"
+	NotKept                = "not-kept"
 	NotDone                = "not-done"
 )

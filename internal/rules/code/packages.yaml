@@ -11,6 +11,10 @@ entries:
   - code: unsupported-compression
     text: |-
       The target's dpkg or rpm cannot read the package's compression. Pack with `--compression gzip`.
+  - code: not-kept
+    text: |-
+      An artifact or an install cannot keep something that some files have, such as an owner in a zip or
+      capabilities in a deb. `bundle plan -v` lists what each file had.
   - code: not-done
     text: |-
       The job could not be done, and the exit status is 2. This code carries the error in a JSON report.

@@ -65,6 +65,7 @@ func describe(bundle *plan.Bundle) *manifest.Record {
 		Libraries: []manifest.Library{}, ExternalPath: r.ExternalPath, AllowUndefined: r.AllowUndefined, Accept: r.Accept,
 		Launches: bundle.Launches,
 	}
+	record.Dirs = unusualDirs(bundle.Tree)
 	if bundle.TiedToPrefix {
 		record.Prefix = r.Prefix
 	}
@@ -86,7 +87,7 @@ func describe(bundle *plan.Bundle) *manifest.Record {
 		}
 	}
 	for file, node := range bundle.Tree.Files() {
-		entry := manifest.File{Path: file.Path, Role: file.Role, Link: node.Link}
+		entry := manifest.File{Path: file.Path, Role: file.Role, Link: node.Link, Attributes: attributesOf(node)}
 		if !node.IsLink() {
 			entry.Size, entry.Mode = node.Size(), manifest.Mode(node.Mode)
 			entry.Config, entry.Unresolved = node.Config != vfs.NotConfig, unresolved[file.Path]

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 
 	"github.com/bundle/bundle/elfpatch"
 	"github.com/bundle/bundle/internal/base/lists"
@@ -29,10 +28,11 @@ func Linkage(ctx context.Context, build *source.Build, bundle *plan.Bundle) erro
 	if bundle.OS == "darwin" {
 		return relinkMachO(ctx, build, bundle, binaries)
 	}
+	byScripts := privilegedByScripts(bundle, binaries)
 	routes, searchPaths := newRouter(build, bundle), map[*plan.Binary][]string{}
 	for _, b := range binaries {
 		noteAuditors(bundle, b)
-		absolute := notePrivilege(bundle, b) && bundle.Request.FixedPrefix
+		absolute := (isPrivileged(bundle, b) || byScripts[b]) && bundle.Request.FixedPrefix
 		entries, err := routes.searchPath(b, absolute)
 		if err != nil {
 			return err
@@ -41,6 +41,9 @@ func Linkage(ctx context.Context, build *source.Build, bundle *plan.Bundle) erro
 			bundle.TiedToPrefix = true
 		}
 		warnOfLostEntries(build, bundle, b, entries)
+		if byScripts[b] && !absolute && len(entries) > 0 {
+			warnOfMovable(bundle, b)
+		}
 		searchPaths[b] = entries
 	}
 	return parallel.Each(ctx, binaries, func(b *plan.Binary) error {
@@ -59,20 +62,6 @@ func noteAuditors(bundle *plan.Bundle, b *plan.Binary) {
 			bundle.Warn(code.UncheckedDlopen, fmt.Sprintf("%s names the audit library %s, which is neither shipped nor checked", b.Path, name), "")
 		}
 	}
-}
-
-// notePrivilege reports whether the loader will ignore a program's $ORIGIN.
-func notePrivilege(bundle *plan.Bundle, b *plan.Binary) bool {
-	if !b.IsProgram() {
-		return false
-	}
-	node := bundle.Tree.Get(b.Path)
-	node.Capabilities = vfs.ReadCapabilities(b.Source)
-	if node.Capabilities != "" {
-		bundle.Warn(code.PrivilegedProgram, b.Path+" has file capabilities, which are not shipped", "run setcap after installing, such as in a postinstall script")
-	}
-	setID := node.Mode&(fs.ModeSetuid|fs.ModeSetgid) != 0
-	return node.Capabilities != "" || setID
 }
 
 func wantedLinkage(b *plan.Binary, want elfpatch.Linkage, searchPath []string) elfpatch.Linkage {

@@ -71,11 +71,12 @@ func (d *deb) relations(field relation.Field) []string {
 // controlFile has nfpm build a deb without files, and takes its control file.
 func (d *deb) controlFile(installedKiB int64) ([]byte, error) {
 	m := &d.Request.Manifest
+	summary, details, _ := strings.Cut(d.Description, "\n")
 	info := &nfpm.Info{
 		Name: d.name, Platform: "linux", MTime: d.Time,
 		Epoch: m.Epoch, Version: d.Version, VersionSchema: "none", Release: d.Release,
 		Section: cmp.Or(strings.TrimSpace(m.Section), "misc"), Priority: strings.TrimSpace(m.Priority),
-		Maintainer: maintainer(m), Homepage: strings.TrimSpace(m.Homepage), Description: d.Description,
+		Maintainer: maintainer(m), Homepage: strings.TrimSpace(m.Homepage), Description: summary,
 		Overridables: nfpm.Overridables{
 			Depends: d.relations(relation.Depends), Recommends: d.relations(relation.Recommends), Suggests: d.relations(relation.Suggests),
 			Conflicts: d.relations(relation.Conflicts), Replaces: d.relations(relation.Replaces), Provides: d.relations(relation.Provides),
@@ -104,8 +105,22 @@ func (d *deb) controlFile(installedKiB int64) ([]byte, error) {
 		return nil, err
 	}
 	control, err := io.ReadAll(files)
+	control = append(control, extendedDescription(details)...)
 	const sizeLine = "\nInstalled-Size: %d\n"
 	return bytes.Replace(control, fmt.Appendf(nil, sizeLine, 0), fmt.Appendf(nil, sizeLine, installedKiB), 1), err
+}
+
+// extendedDescription keeps each line's indentation, which nfpm would remove. dpkg
+// shows a line with more than one leading space as it stands.
+func extendedDescription(details string) (lines []byte) {
+	for line := range strings.Lines(details) {
+		line = strings.ReplaceAll(strings.TrimRight(line, " \t\n"), "\t", "    ")
+		if strings.HasPrefix(line, ".") {
+			line = " " + line // a leading dot is dpkg's own
+		}
+		lines = fmt.Appendf(lines, " %s\n", cmp.Or(line, "."))
+	}
+	return lines
 }
 
 // debianDocs returns the changelog and copyright file that Debian's policy asks

@@ -58,6 +58,8 @@ func (Format) Prepare(job format.Job) (*format.Artifact, error) {
 	if err := d.checkNames(); err != nil {
 		return nil, err
 	}
+	d.fitAttributes()
+	d.finishLinks()
 	d.Require(newProviders(p).relationsFor)
 	fileName := fmt.Sprintf("%s_%s-%s_%s.deb", d.name, d.Version, d.Release, d.Machine.Deb)
 	candidate := d.Candidate(fileName, pkgmeta.Package{

@@ -52,8 +52,12 @@ func (d Dialect) New(job format.Job) (p *Package, err error) {
 	if p.Settings, err = d.Load(m); err != nil {
 		return nil, err
 	}
-	p.Root, err = job.Installed(d.Format)
-	return p, err
+	if p.Root, err = job.Installed(d.Format); err != nil {
+		return nil, err
+	}
+	p.leaveOutIndexes()
+	p.checkSystemDirs()
+	return p, nil
 }
 
 // Name returns the nearest name to name that has no forbidden characters.

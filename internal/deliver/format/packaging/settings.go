@@ -17,7 +17,7 @@ import (
 	"github.com/bundle/bundle/manifest"
 )
 
-// nfpm drops a description's lines from the first that is longer than this.
+// nfpm drops a line of a description that is much longer than this.
 const maxDescriptionSize = 60 << 10
 
 // Dialect is how one format reads a manifest.
@@ -62,20 +62,19 @@ func (d Dialect) Load(m *manifest.Manifest) (s Settings, err error) {
 		return s, err
 	}
 	p := m.For(d.Format)
-	if s.Relations, err = d.renderRelations(p); err != nil {
-		return s, err
-	}
+	s.Relations, err = d.renderRelations(p)
+	errs := []error{err}
 	s.Scripts = map[Phase]string{}
 	for i, name := range []string{p.Scripts.PreInstall, p.Scripts.PostInstall, p.Scripts.PreRemove, p.Scripts.PostRemove} {
 		if name == "" {
 			continue
 		}
 		if s.Scripts[Phases[i]], err = readScript(m.Path(name)); err != nil {
-			return s, fmt.Errorf("script %s: %w", m.Path(name), err)
+			errs = append(errs, fmt.Errorf("the %s's script %s: %w", d.Format, m.Path(name), err))
 		}
 	}
 	s.Signer, err = sign.Load(m, d.Signature, d.Format)
-	return s, err
+	return s, errors.Join(append(errs, err)...)
 }
 
 func (d Dialect) renderRelations(p manifest.Packaging) (map[relation.Field][]string, error) {
@@ -84,20 +83,23 @@ func (d Dialect) renderRelations(p manifest.Packaging) (map[relation.Field][]str
 		relation.Conflicts: p.Conflicts, relation.Replaces: p.Replaces, relation.Provides: p.Provides,
 	}
 	maps.Copy(written, d.Relations)
+	var errs []error
 	rendered := map[relation.Field][]string{}
 	for _, field := range slices.Sorted(maps.Keys(written)) {
 		for _, entry := range written[field] {
 			e, err := relation.Parse(entry)
 			if err != nil {
-				return nil, fmt.Errorf("%s: relation %q is malformed: %w", field, entry, err)
+				errs = append(errs, fmt.Errorf("%s: relation %q is malformed: %w", field, entry, err))
+				continue
 			}
 			if err := d.Syntax.Check(field, e); err != nil {
-				return nil, fmt.Errorf("%s: relation %q does not suit %s: %w; if it is meant for another format, put it under that one in overrides", field, entry, d.Format, err)
+				errs = append(errs, fmt.Errorf("%s: relation %q does not suit %s: %w; if it is meant for another format, put it under that one in overrides", field, entry, d.Format, err))
+				continue
 			}
 			rendered[field] = append(rendered[field], d.Syntax.Render(e))
 		}
 	}
-	return rendered, nil
+	return rendered, errors.Join(errs...)
 }
 
 // readScript undoes what Windows editors do, and makes sure of a #! line.

@@ -55,6 +55,7 @@ func (r *rpm) write(ctx context.Context, out *format.Output) error {
 	b := r.metadata().WithTempDir(out.TempDir)
 	r.addRelations(b)
 	r.addScriptlets(b)
+	r.addLinkScriptlets(b)
 	var archiveSize int64
 	writePayload := func(ctx context.Context, out *format.Output) (err error) {
 		archiveSize, err = r.writePayload(ctx, out, b)

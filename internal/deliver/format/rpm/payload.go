@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	rpmlib "go.digitalxero.dev/rpm"
 
@@ -42,6 +43,7 @@ const (
 	tagPayloadCompressor = 1125
 	tagPayloadFlags      = 1126
 	tagLongSize          = 5009
+	tagFileCaps          = 5010
 	tagFileDigestAlgo    = 5011
 	tagPayloadDigest     = 5092
 
@@ -132,17 +134,17 @@ func (c *cpioWriter) writeAligned(text string) {
 
 // writeCpio writes the "newc" format, and notes each file's digest.
 func (r *rpm) writeCpio(ctx context.Context, out *format.Output, w *cpioWriter, files []*file) error {
-	header := func(name string, inode, mode uint32, size int64) {
+	header := func(name string, inode, mode uint32, date time.Time, size int64) {
 		const owner, links, devices, checksum = 0, 1, 0, 0
 		w.writeAligned(fmt.Sprintf("070701%08x%08x%016x%08x%08x%08x%032x%08x%08x%s\x00",
-			inode, mode, owner, links, r.Time.Unix(), size, devices, len(name)+1, checksum, name))
+			inode, mode, owner, links, date.Unix(), size, devices, len(name)+1, checksum, name))
 	}
 	hash := sha256.New()
 	for _, f := range files {
 		if err := context.Cause(ctx); err != nil {
 			return err
 		}
-		header("."+f.path, f.inode, f.unixMode(), f.Size())
+		header("."+f.path, f.inode, f.unixMode(), f.TimeOr(r.Time), f.Size())
 		if f.Content != nil {
 			hash.Reset()
 			if err := out.Copy(ctx, io.MultiWriter(w, hash), f.Node); err != nil {
@@ -152,7 +154,7 @@ func (r *rpm) writeCpio(ctx context.Context, out *format.Output, w *cpioWriter, 
 		}
 		w.writeAligned(f.Link)
 	}
-	header("TRAILER!!!", 0, 0, 0)
+	header("TRAILER!!!", 0, 0, r.Time, 0)
 	return nil
 }
 
@@ -186,12 +188,16 @@ func (r *rpm) describeFiles(b rpmlib.PackageBuilder, files []*file) {
 	numbers(tagFileSizes, func(f *file) uint32 { return uint32(f.Size()) })
 	numbers(tagFileFlags, func(f *file) uint32 { return uint32(configFlags[f.Config]) })
 	numbers(tagFileInodes, func(f *file) uint32 { return f.inode })
-	same(tagFileMTimes, uint32(r.Time.Unix()))
+	numbers(tagFileMTimes, func(f *file) uint32 { return uint32(f.TimeOr(r.Time).Unix()) })
 	same(tagFileVerifyFlags, ^uint32(0))
 	same(tagFileDevices, 1)
 	b.AddCustomTag(tagFileModes, rpmlib.EntryUint16(column(files, func(f *file) uint16 { return uint16(f.unixMode()) })))
 	b.AddCustomTag(tagFileRDevs, rpmlib.EntryUint16(make([]uint16, len(files))))
 	b.AddCustomTag(tagFileDigestAlgo, rpmlib.EntryUint32([]uint32{algorithmSHA256}))
+	if slices.ContainsFunc(files, func(f *file) bool { return f.Capabilities != "" }) {
+		texts(tagFileCaps, func(f *file) string { return f.Capabilities })
+		requireFeature(b, "FileCaps", "4.6.1-1")
+	}
 	putSize(b.AddCustomTag, tagSize, tagLongSize, total)
 	requireFeature(b, "CompressedFileNames", "3.0.4-1")
 	requireFeature(b, "FileDigests", "4.6.0-1")

@@ -4,7 +4,6 @@ package rpm
 import (
 	"fmt"
 
-	"github.com/bundle/bundle/internal/base/text"
 	"github.com/bundle/bundle/internal/deliver/compress"
 	"github.com/bundle/bundle/internal/deliver/format"
 	"github.com/bundle/bundle/internal/deliver/format/packaging"
@@ -12,9 +11,6 @@ import (
 	"github.com/bundle/bundle/internal/rules/relation"
 	"github.com/bundle/bundle/manifest"
 )
-
-// The size field of the cpio archive has 32 bits.
-const maxFileSize = 4<<30 - 1
 
 // Format is an rpm.
 type Format struct{}
@@ -42,10 +38,8 @@ func (Format) Prepare(job format.Job) (*format.Artifact, error) {
 		return nil, err
 	}
 	r := &rpm{p, packaging.Name(job.Request.Name, `[^A-Za-z0-9_.+-]`)}
-	for name, node := range r.Root.All() {
-		if node.Size() > maxFileSize {
-			return nil, fmt.Errorf("/%s is %s, and a file in an rpm must be under 4 GiB; use another format", text.Printable(name), text.Size(node.Size()))
-		}
+	if err := r.checkFiles(); err != nil {
+		return nil, err
 	}
 	if err := r.computeRelations(); err != nil {
 		return nil, err

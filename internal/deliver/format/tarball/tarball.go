@@ -3,7 +3,6 @@ package tarball
 
 import (
 	"archive/tar"
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -32,7 +31,8 @@ func (f Format) Artifact(job format.Job, label string, entries vfs.Entries) *for
 }
 
 // Write leaves the bytes of regular files to body. It writes GNU's format, the
-// only one with long names and large files that dpkg reads.
+// only one with long names and large files that dpkg reads. Only an entry with
+// capabilities needs pax.
 func Write(ctx context.Context, w io.Writer, c compress.Setting, date time.Time, entries vfs.Entries, body func(w io.Writer, name string, node *vfs.Node) error) error {
 	return c.Compress(ctx, w, func(w io.Writer) error {
 		archive := tar.NewWriter(w)
@@ -54,8 +54,13 @@ func Write(ctx context.Context, w io.Writer, c compress.Setting, date time.Time,
 
 func header(name string, node *vfs.Node, date time.Time) *tar.Header {
 	h := &tar.Header{
-		Format: tar.FormatGNU, Name: name, Mode: int64(vfs.UnixMode(node.Mode)), ModTime: date,
-		Uname: cmp.Or(node.Owner, "root"), Gname: cmp.Or(node.Group, "root"),
+		Format: tar.FormatGNU, Name: name, Mode: int64(vfs.UnixMode(node.Mode)), ModTime: node.TimeOr(date),
+	}
+	h.Uname, h.Uid = account(node, node.Owner, node.UID)
+	h.Gname, h.Gid = account(node, node.Group, node.GID)
+	if node.Capabilities != "" {
+		attribute, _ := vfs.EncodeCapabilities(node.Capabilities) // the text came from such an attribute
+		h.Format, h.PAXRecords = tar.FormatPAX, map[string]string{"SCHILY.xattr." + vfs.CapabilityAttribute: string(attribute)}
 	}
 	switch {
 	case node.Mode.IsDir():
@@ -66,4 +71,19 @@ func header(name string, node *vfs.Node, date time.Time) *tar.Header {
 		h.Typeflag, h.Size = tar.TypeReg, node.Size()
 	}
 	return h
+}
+
+// account returns the name and the number to store. Where the name is unknown,
+// tar and dpkg go by the number, which must not make a file setuid root.
+func account(node *vfs.Node, name string, id int) (string, int) {
+	const nobody = 65534
+	switch {
+	case id != 0:
+		return name, id
+	case name == "" || name == "root":
+		return "root", 0
+	case node.IsSetID():
+		return name, nobody
+	}
+	return name, 0
 }

@@ -21,6 +21,14 @@ type Format struct{}
 
 // Prepare implements format.Format.
 func (Format) Prepare(job format.Job) (*format.Artifact, error) {
+	for name, node := range job.Tree.All() {
+		job.LoseCapabilities(name, node, "a zip cannot hold file capabilities", "use a tarball or an rpm")
+		if format.OwnerOf(node) != "" {
+			if err := job.LoseOwner(name, node, "a zip holds no owners", "use a tarball or a package"); err != nil {
+				return nil, err
+			}
+		}
+	}
 	return &format.Artifact{Name: job.FileName(".zip"), Write: func(ctx context.Context, out *format.Output) error { return write(ctx, out, job) }}, nil
 }
 
@@ -46,12 +54,12 @@ func write(ctx context.Context, out *format.Output, job format.Job) error {
 	// Closing ends the compressor's goroutines, which matters after an error too.
 	defer archive.Close()
 
-	modified := job.Time
-	if first := time.Date(1980, time.January, 1, 0, 0, 0, 0, time.UTC); modified.Before(first) {
-		modified = first
-	}
+	first := time.Date(1980, time.January, 1, 0, 0, 0, 0, time.UTC)
 	for name, node := range vfs.Below(job.TopDir(), job.Tree.All()) {
-		header := &zip.FileHeader{Name: name, Modified: modified}
+		header := &zip.FileHeader{Name: name, Modified: node.TimeOr(job.Time)}
+		if header.Modified.Before(first) {
+			header.Modified = first
+		}
 		header.SetMode(node.Mode)
 		size = node.Size()
 		if node.Mode.IsDir() {
