@@ -32,3 +32,14 @@ func TestRecordListsTheSymbolsOfADeclaredDylib(t *testing.T) {
 		program app 'extern int used; int main(void) { return used; }' libd.dylib`)
 	m.expect(0, "plan app --external libd.dylib --json", `"symbols": \[\s+"_used"\s+\]`)
 }
+
+func TestMachOKeepsAnRPathToAProductBesideIt(t *testing.T) {
+	m := newMac(t, machotest.Default)
+	m.Sh(`LDFLAGS="-headerpad 1000"; dylib sib/lib/libs.dylib 'int s;'
+		program t/bin/app 'extern int s; int main(void) { return s; }' sib/lib/libs.dylib -rpath @loader_path/../../sib/lib`)
+	m.expect(0, "pack t --external libs.dylib --format dir --strict")
+	m.expect(0, "patch --print-rpath dist/t-0.0.0/bin/app", `^@loader_path/\.\./\.\./sib/lib\n`)
+	m.expect(0, "plan t --external libs.dylib --external-path '$ORIGIN/../../new' -v", `bin/app +@loader_path/\S+ -> \S*@loader_path/\.\./\.\./new\n`)
+	m.Sh("cp -r t/bin t/other")
+	m.expect(0, "plan t/other/app --external libs.dylib", "macOS has no default directories")
+}

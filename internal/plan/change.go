@@ -26,6 +26,7 @@ const (
 	ChangedMode         ChangeKind = "mode"
 	ChangedOwner        ChangeKind = "owner"
 	ChangedCapabilities ChangeKind = "capabilities"
+	ChangedAttributes   ChangeKind = "attributes"
 	ChangedLink         ChangeKind = "link"
 	ChangedHardLink     ChangeKind = "hard-link"
 	ChangedContent      ChangeKind = "content"

@@ -92,8 +92,12 @@ func LibraryDirs(root *vfs.Root, top string) (dirs []string) {
 
 var relinked = regexp.MustCompile(`^lt-|\.so(\.\d+)*[TU]$`)
 
-// IsDebrisFile reports whether a file is a copy that libtool made for itself.
-func IsDebrisFile(file string) bool {
+// IsDebrisFile reports whether a file is a copy that libtool made for itself, or
+// the shared form that Bazel builds of every static library.
+func IsDebrisFile(root *vfs.Root, file string) bool {
+	if stem, shared := strings.CutSuffix(file, ".so"); shared && root.Real(stem+".a") != "" {
+		return At(root, Above(root, path.Dir(file))) == Bazel
+	}
 	return path.Base(path.Dir(file)) == ".libs" && relinked.MatchString(path.Base(file))
 }
 

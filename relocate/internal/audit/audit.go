@@ -159,6 +159,7 @@ var (
 	madeRoot   = &concern{verify.Warning, code.PrivilegedProgram, "setuid or setgid, and will belong to root in archives and packages", "if that is not meant, give its entry an owner and group"}
 
 	unexplained = &concern{verify.Warning, code.ChangedFile, "changed or left out for no known reason", "`bundle plan -v` lists the changes"}
+	lostACL     = &concern{verify.Warning, code.ChangedFile, "shipped without the access control list of the input, so its group may gain access", "to choose its mode and group, " + listIt}
 	widened     = &concern{verify.Note, code.ChangedFile, "open to more users than in the input", "`bundle plan -v` lists the modes; to choose one, " + listIt}
 	restricted  = &concern{verify.Note, code.RestrictedFile, "closed to other users, as in the input", "if that is not meant, chmod it before packing"}
 	keptOwner   = &concern{verify.Note, code.RestrictedFile, "kept with an owner or group other than root, which the target has to have", "if that is not meant, chown it before packing"}
@@ -167,7 +168,7 @@ var (
 func (a *auditor) raise(c *concern, file string) { a.concerns[c] = append(a.concerns[c], file) }
 
 func (a *auditor) reportConcerns() {
-	for _, c := range []*concern{reassigned, opened, madeRoot, unexplained, widened, restricted, keptOwner} {
+	for _, c := range []*concern{reassigned, opened, madeRoot, unexplained, lostACL, widened, restricted, keptOwner} {
 		slices.Sort(a.concerns[c])
 		a.bundle.SayOfFiles(c.severity, c.code, slices.Compact(a.concerns[c]), c.state, c.fix)
 	}

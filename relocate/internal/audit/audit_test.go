@@ -1,10 +1,13 @@
 package audit
 
 import (
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
 	"testing"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/bundle/bundle/internal/base/testkit"
 	"github.com/bundle/bundle/internal/base/vfs"
@@ -52,6 +55,21 @@ func TestSilentChangesAreFound(t *testing.T) {
 				t.Errorf("got %+v and %+v", bundle.Changes, bundle.Findings)
 			}
 		})
+	}
+}
+
+func TestAnAccessControlListIsNamed(t *testing.T) {
+	build, bundle := collected(t, 0o640)
+	// The list lets user 1 read and the group do nothing, as Linux encodes that.
+	acl, _ := hex.DecodeString("02000000" + "01000600ffffffff" + "0200040001000000" + "04000000ffffffff" + "10000400ffffffff" + "20000000ffffffff")
+	if err := unix.Setxattr(bundle.Tree.File("file").Source, "system.posix_acl_access", acl, 0); err != nil {
+		t.Skip("this file system has no access control lists:", err)
+	}
+	if err := Changes(t.Context(), build, bundle); err != nil {
+		t.Fatal(err)
+	}
+	if len(bundle.Changes) != 1 || bundle.Changes[0].Kind != plan.ChangedAttributes || bundle.Findings[0].Severity != verify.Warning {
+		t.Errorf("got %+v and %+v", bundle.Changes, bundle.Findings)
 	}
 }
 

@@ -180,8 +180,10 @@ func (c *collector) pickOut(dir, file string, entry fs.DirEntry) error {
 	case entry.IsDir():
 		c.bundle.Explain(file, plan.LeftOut, "it holds by-products of the build, or an earlier bundle")
 		return fs.SkipDir
-	case target.Info == nil || !target.Info.Mode().IsRegular() || buildtree.IsDebrisFile(file):
+	case target.Info == nil || !target.Info.Mode().IsRegular():
 		c.bundle.Explain(file, plan.LeftOut, "only programs and libraries are collected")
+	case buildtree.IsDebrisFile(c.build.Root, file):
+		c.bundle.Explain(file, plan.LeftOut, "it is a by-product of the build, and nothing needs it")
 	case !vfs.Contains(dir, target.Path):
 		c.bundle.Explain(file, plan.LeftOut, "it leads out of the input, to someone else's file")
 	case c.build.Exclude.Skips(dir, target.Path):

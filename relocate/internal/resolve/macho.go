@@ -5,15 +5,12 @@ import (
 	"context"
 	"io/fs"
 	"path"
-	"regexp"
 	"strings"
 
 	"github.com/bundle/bundle/internal/base/lists"
 	"github.com/bundle/bundle/internal/base/vfs"
-	"github.com/bundle/bundle/internal/load"
 	"github.com/bundle/bundle/internal/load/dyld"
 	"github.com/bundle/bundle/internal/plan"
-	"github.com/bundle/bundle/internal/rules/code"
 	"github.com/bundle/bundle/relocate/internal/source"
 )
 
@@ -57,20 +54,6 @@ func (f *finder) redirectMachO(by *dyld.Loaded, name, found string) string {
 		files = append(files, path.Dir(by.Real)+"/"+name)
 	}
 	return cmp.Or(f.firstUsable(files), found)
-}
-
-var installedPlace = regexp.MustCompile(`^/(opt|usr|Library|Applications|sw|nix)/`)
-
-// checkDeclaredName warns of a name by which no target would have the library.
-func (r *resolver) checkDeclaredName(n *load.Need) {
-	const fix = "say where it is at the target with --external-path"
-	switch {
-	case len(r.bundle.Request.ExternalPath) > 0:
-	case path.IsAbs(n.Name) && !installedPlace.MatchString(n.Name):
-		r.bundle.Warn(code.BuildPath, n.Name+" is not shipped, and stays named by that path, which only the build is likely to have", fix)
-	case !path.IsAbs(n.Name) && !n.Optional:
-		r.bundle.Warn(code.MissingLibrary, n.Name+" is declared, but macOS has no default directories in which it would be found", fix)
-	}
 }
 
 // shipFramework ships the whole framework that a binary lies in, if it does.

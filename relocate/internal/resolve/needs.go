@@ -105,11 +105,7 @@ func (r *resolver) libraryFor(name string, from provenance, p *load.Process, n *
 		return nil, err
 	}
 	r.decided[key] = lib
-	switch {
-	case lib.Class != manifest.Declared:
-	case n.MachO != nil:
-		r.checkDeclaredName(n)
-	case r.bundle.Request.Installing && n.Provider != nil:
+	if lib.Class == manifest.Declared && r.bundle.Request.Installing && n.ELF != nil && n.Provider != nil {
 		lib.FoundIn = r.dirsOfDeclared(p.ELF, n.Provider.ELF)
 	}
 	if from.path == "" {

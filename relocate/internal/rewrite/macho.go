@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -40,10 +41,40 @@ func relinkMachO(ctx context.Context, build *source.Build, bundle *plan.Bundle, 
 		}
 		return signings, nil
 	})
+	checkDeclaredNames(routes, bundle, binaries)
 	for i, list := range signings {
 		reportSignings(bundle, binaries[i], list)
 	}
 	return err
+}
+
+var installedPlace = regexp.MustCompile(`^/(opt|usr|Library|Applications|sw|nix)/`)
+
+// checkDeclaredNames warns of names by which no target would have a declared library.
+func checkDeclaredNames(routes *machoRoutes, bundle *plan.Bundle, binaries []*plan.Binary) {
+	const fix = "say where it is at the target with --external-path"
+	warned := map[string]bool{}
+	for _, b := range binaries {
+		for _, n := range b.Needs {
+			switch {
+			case n.Class != manifest.Declared || len(bundle.Request.ExternalPath) > 0 || warned[n.Written]:
+			case path.IsAbs(n.Written) && !installedPlace.MatchString(n.Written):
+				warned[n.Written] = true
+				bundle.Warn(code.BuildPath, n.Written+" is not shipped, and stays named by that path, which only the build is likely to have", fix)
+			case !path.IsAbs(n.Written) && !n.Optional && !(&machoEditor{routes, b}).staysBeside(n):
+				warned[n.Written] = true
+				bundle.Warn(code.MissingLibrary, n.Written+" is declared, but macOS has no default directories in which it would be found", fix)
+			}
+		}
+	}
+}
+
+// staysBeside reports whether the binary keeps an rpath that found a need's library outside the tree.
+func (e *machoEditor) staysBeside(n *plan.Need) bool {
+	return slices.ContainsFunc(e.Images()[0].SearchPath(), func(entry string) bool {
+		offset, relative := e.cutToken(entry)
+		return relative && leavesTree(path.Dir(e.Path), offset) && ledTo(e.build, e.Binary, offset, n) && keepsRelativeEntry(e.build, e.Binary, offset)
+	})
 }
 
 func reportSignings(bundle *plan.Bundle, b *plan.Binary, signings []machopatch.Signing) {

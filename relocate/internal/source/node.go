@@ -115,7 +115,10 @@ func (n Norm) Node(entry vfs.Entry) (*vfs.Node, error) {
 	switch {
 	case mode&fs.ModeSymlink != 0:
 		target, err := os.Readlink(entry.Path)
-		return vfs.NewLink(target), err
+		if err != nil {
+			return nil, err
+		}
+		node = vfs.NewLink(target)
 	case mode.IsRegular():
 		node.Content = vfs.HostContent(entry)
 		node.Capabilities = Capabilities(entry.Path, mode)
