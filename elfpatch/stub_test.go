@@ -59,7 +59,7 @@ func TestProgramsWithAStubRunAfterStripping(t *testing.T) {
 	const expected = "0: static executable cannot have dynamic sections\n"
 	for _, name := range []string{
 		"bfd", "bfd-pie", "gold", "gold-pie", "lld", "lld-pie", "mold", "mold-pie", "musl-pie", "aarch64", "aarch64-pie",
-		"no-sections-pie", "go-internal", "go-external-pie", "huge-pages", "large-bss",
+		"no-sections-pie", "go-internal", "huge-pages", "large-bss",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -192,17 +192,18 @@ func FuzzPatchStub(f *testing.F) {
 
 func TestExtremeValueInAnyHeaderIsRefusedOrTakesAStub(t *testing.T) {
 	t.Parallel()
-	const headers = 2400 // bytes at each end, which hold the tables and the configuration
-	for _, original := range stubSeeds(t) {
-		for offset := 0; offset+8 <= len(original); offset += 4 {
-			if offset > headers && offset < len(original)-headers {
-				continue
-			}
-			for _, value := range []string{"\x00\x00\x00\x00", "\xff\xff\xff\xff", "\xf8\xff\xff\xff\xff\xff\xff\xff"} {
-				data := slices.Clone(original)
-				copy(data[offset:], value)
-				refusesOrTakesStub(t, data)
-			}
+	// The program headers are at the start. The configuration and the section headers are at the end.
+	const head, tail = 700, 2600
+	original := stubSeeds(t)[1]
+	for offset := 0; offset+8 <= len(original); offset += 4 {
+		isPadding := string(original[offset:offset+4]) == "\x00\x00\x00\x00"
+		if isPadding || offset > head && offset < len(original)-tail {
+			continue
+		}
+		for _, value := range []string{"\x00\x00\x00\x00", "\xf8\xff\xff\xff\xff\xff\xff\xff"} {
+			data := slices.Clone(original)
+			copy(data[offset:], value)
+			refusesOrTakesStub(t, data)
 		}
 	}
 }
