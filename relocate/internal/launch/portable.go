@@ -22,11 +22,13 @@ import (
 // libraries. It returns the renames that glibc's data calls for.
 func makePortable(ctx context.Context, build *source.Build, bundle *plan.Bundle, programs []*program) ([]rename, error) {
 	programs = lists.Filter(programs, (*program).IsDynamic)
-	if i := slices.IndexFunc(bundle.Binaries, (*plan.Binary).IsDynamic); i < 0 {
+	dynamic := lists.Filter(bundle.Binaries, (*plan.Binary).IsDynamic)
+	if len(dynamic) == 0 {
 		return nil, nil // static programs run anywhere as they are
-	} else if len(programs) == 0 {
+	}
+	if len(programs) == 0 {
 		return nil, fmt.Errorf("%s cannot be made portable, as a library runs on the glibc of the program that loads it; pack it with that program, or build it on the oldest system that it is to run on",
-			bundle.Binaries[i].Source)
+			dynamic[0].Source)
 	}
 	var public []string
 	for _, b := range lists.Filter(bundle.Placed(), (*plan.Binary).IsPublic) {
@@ -46,8 +48,9 @@ func makePortable(ctx context.Context, build *source.Build, bundle *plan.Bundle,
 	if err != nil {
 		return nil, err
 	}
+	hasPlugins := slices.ContainsFunc(bundle.Binaries, func(b *plan.Binary) bool { return b.Plugin != nil })
 	for _, p := range programs {
-		p.glibc, p.libraries, p.settings = &glibc.Glibc, p.mayLoad(fallbacks), append(p.settings, settings...)
+		p.glibc, p.libraries, p.settings = &glibc.Glibc, p.mayLoad(fallbacks, hasPlugins), append(p.settings, settings...)
 	}
 	var renames []rename
 	for _, s := range settings {
@@ -96,9 +99,9 @@ func newestVersions(library *ldso.Object) []string {
 
 // mayLoad returns the fallback libraries that the program could come to load.
 // Looking for the others on the host would only slow its start.
-func (p *program) mayLoad(fallbacks map[string]stub.Library) (libraries []stub.Library) {
+func (p *program) mayLoad(fallbacks map[string]stub.Library, hasPlugins bool) (libraries []stub.Library) {
 	unwinder := rules.Glibc().Unwinder
-	needed, loadsAny := map[string]bool{}, false
+	needed, loadsAny := map[string]bool{}, hasPlugins
 	seen := map[*plan.Binary]bool{p.Binary: true}
 	for queue := []*plan.Binary{p.Binary}; len(queue) > 0; queue = queue[1:] {
 		b := queue[0]
