@@ -7,6 +7,7 @@ package verify
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -41,6 +42,11 @@ func (r *run) checkHardware(ctx context.Context, t *target.Target, deployments [
 			found = append(found, cpu.Judge(files)...)
 		}
 		all, problems = append(all, files...), append(problems, skipped...)
+	}
+	if len(r.GPUs) > 0 {
+		for _, name := range r.archives {
+			all = append(all, &hardware.File{Name: name, GPUError: errors.New("that of a static archive is not read")})
+		}
 	}
 	gpus, err := r.gpus(deployments)
 	if err != nil {

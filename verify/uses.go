@@ -160,7 +160,7 @@ func (d *deployment) readDemands(ctx context.Context) ([]*hardware.File, error) 
 		if f.Marked != 0 && u.isVariant() && (!u.linked || compat.InVariantDir(u.real)) {
 			f.Marked = 0
 		}
-		if hardware.HasGPUCode(u.file) {
+		if hardware.HasGPUCode(u.file) && (u.ours || d.View.Profile == nil) {
 			f.GPU, f.GPUError = readOnce(d, &d.gpuCode, u, hardware.ReadGPUCode)
 		}
 		if u.scan {

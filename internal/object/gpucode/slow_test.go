@@ -32,7 +32,10 @@ func TestRealLibrariesMatchCuobjdump(t *testing.T) {
 		testkit.Unavailable(t, "BUNDLE_CUDA_LIBRARIES is not set")
 	}
 	for _, name := range libraries {
-		if got, want := listed(readNamed(t, name)), w.Sh(fmt.Sprintf(cuobjdump, name)); got != want {
+		// cuBLAS 12.0 has the cuobjdump of 12.2 beside it. That of 13.2 fails on it, and
+		// that of 12.9 lists sm_50a, which does not exist.
+		want := w.Sh(fmt.Sprintf("PATH=%s/../tools:$PATH; "+cuobjdump, filepath.Dir(name), name))
+		if got := listed(readNamed(t, name)); got != want {
 			t.Errorf("%s: read\n%s, and cuobjdump lists\n%s", name, got, want)
 		}
 	}
