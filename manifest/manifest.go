@@ -30,6 +30,9 @@ type Manifest struct {
 	Exclude     List   `yaml:"exclude"`
 	Layout      Layout `yaml:"layout"`
 	PrivateLibs bool   `yaml:"private_libs"`
+	// ForceRPath gives every ELF file an RPATH in place of a RUNPATH, so that
+	// LD_LIBRARY_PATH cannot replace a shipped library.
+	ForceRPath bool `yaml:"force_rpath"`
 	// FromInstall takes what the build system's install step would install.
 	FromInstall bool `yaml:"from_install"`
 	// Strip and SplitDebug apply to own ELF files. SplitDebug implies Strip.

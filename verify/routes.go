@@ -43,7 +43,7 @@ func checkRoute(in *inspection, by *load.Object, need *load.Need) {
 		p.message = fmt.Sprintf("%s is loaded from %s, not from the tree's own %s", name, in.show(provider.Path), in.Label(own))
 		if need.Route == load.ByEnvironment {
 			p.message += ", because of " + need.Via()
-			p.fix = unhideFix(need)
+			p.fix = in.unhideFix(need)
 		}
 	case need.Route == load.AlreadyLoaded:
 		// A plugin may rely on what its host has.
@@ -72,9 +72,9 @@ func checkRoute(in *inspection, by *load.Object, need *load.Need) {
 }
 
 // unhideFix is the remedy for a library that the environment puts before the one meant.
-func unhideFix(need *load.Need) string {
+func (in *inspection) unhideFix(need *load.Need) string {
 	fix := fmt.Sprintf("take %s out of %s", text.ShellWord(need.Entry), need.Via())
-	if need.ELF != nil {
+	if in.ELF != nil && in.ELF.Libc == ldso.Glibc {
 		fix += "; or pack the build with --force-rpath, as an RPATH is searched first"
 	}
 	return fix
@@ -93,7 +93,7 @@ func (in *inspection) adviseHidden(f *Finding, by *load.Object, need *load.Need)
 	// The first object to ask for the library is the one that searched for it.
 	for _, first := range need.Provider.Parent.Needs {
 		if first.Provider == need.Provider && first.Route == load.ByEnvironment {
-			f.Library, f.Fix = need.Name, unhideFix(&first)
+			f.Library, f.Fix = need.Name, in.unhideFix(&first)
 			f.Nearby = []string{fmt.Sprintf("%s is loaded through %s, and hides %s", in.show(need.Provider.Path), first.Via(), in.show(hidden))}
 			return true
 		}

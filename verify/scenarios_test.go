@@ -58,7 +58,7 @@ func TestScenariosAgreeWithTheLoaders(t *testing.T) {
 			if !s.differs {
 				s.compare(t)
 			} else if checkOn(t, "host", verify.Options{}, s.program).OK == s.started {
-				t.Error("verify now agrees with the loader; drop the mark, and the exception in docs/targets.md")
+				t.Error("verify now agrees with the loader; drop the mark, and the exception in docs/verify.md")
 			}
 		})
 	}

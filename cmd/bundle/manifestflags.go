@@ -107,6 +107,7 @@ func addTreeFlags(cmd *cobra.Command) *manifestFlags {
 	f.text("layout", "", "`keep` an installed tree as it is, or collect from a build tree (default: guess)", func(m *M) *string { return (*string)(&m.Layout) }, verbatim)
 	f.list("exclude", "leave out files that match `GLOB`", func(m *M) *manifest.List { return &m.Exclude }, verbatim)
 	f.toggle("private-libs", "move an installed tree's libraries to lib/NAME", func(m *M) *bool { return &m.PrivateLibs })
+	f.toggle("force-rpath", "write RPATH, not RUNPATH, so that LD_LIBRARY_PATH cannot replace shipped libraries", func(m *M) *bool { return &m.ForceRPath })
 	f.toggle("from-install", "run the build system's install step, and take what that installs", func(m *M) *bool { return &m.FromInstall })
 	f.toggle("strip", "strip own programs and libraries", func(m *M) *bool { return &m.Strip })
 	f.toggle("split-debug", "strip them, and keep their debug information apart", func(m *M) *bool { return &m.SplitDebug })

@@ -41,7 +41,8 @@ type Binary struct {
 
 	// OldDirs holds the directories of its old search path in which dlopen may have looked.
 	OldDirs []string
-	// UsesRPath is set if a RUNPATH would change what an ELF file can find.
+	// UsesRPath is set if a RUNPATH would change what an ELF file can find, or
+	// the request asks for an RPATH.
 	UsesRPath bool
 	// Unresolved lists the lazily bound symbols that it lacked in the build too.
 	Unresolved []string

@@ -168,6 +168,7 @@ func (h *Header) FullVersion() string {
 // Paths returns the directory, with its last slash, and the name of each file.
 func (h *Header) Paths() (dirs, bases []string) {
 	bases = h.Strings(BaseNames)
+	dirs = slices.Grow(dirs, len(bases))
 	distinct := h.Strings(DirNames)
 	for _, index := range h.Integers(DirIndexes) {
 		if uint64(index) < uint64(len(distinct)) {

@@ -140,7 +140,18 @@ func verifyRPM(signature, header *rpmHeader, payload source) error {
 
 func (u *unpacker) listRPM(h *rpmHeader) ([]rpmFile, error) {
 	dirs, bases := h.Paths()
-	modes, flags := h.Integers(rpmheader.FileModes), h.Integers(rpmheader.FileFlags)
+	modes := h.Integers(rpmheader.FileModes)
+	err := u.checkCount(func(yield func(string, bool) bool) {
+		for i, base := range bases {
+			if !yield(dirs[i]+base, rpmheader.At(modes, i)&unixTypeMask == unixDir) {
+				return
+			}
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	flags := h.Integers(rpmheader.FileFlags)
 	links, capabilities := h.Strings(rpmheader.FileLinkTos), h.Strings(rpmheader.FileCaps)
 	devices, numbers := h.Integers(rpmheader.FileDevices), h.Integers(rpmheader.FileInodes)
 	sizes := h.Integers(rpmheader.LongFileSizes)

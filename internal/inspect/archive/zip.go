@@ -4,7 +4,6 @@ import (
 	"archive/zip"
 	"bytes"
 	"compress/bzip2"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -26,8 +25,8 @@ func isZip(head []byte) bool {
 }
 
 func (u *unpacker) readZip(in source) (*Archive, error) {
-	if declaredZipEntries(in) > maxEntries {
-		return nil, errEntries
+	if err := u.checkCount(zipNames(in)); err != nil {
+		return nil, err
 	}
 	directory := &zipDirectoryLimit{in, maxTableSize}
 	entries, err := zip.NewReader(directory, in.Size())
@@ -62,19 +61,6 @@ func (u *unpacker) readZip(in source) (*Archive, error) {
 		}
 	}
 	return u.readConda(&Archive{Kind: Zip, Tree: b.tree})
-}
-
-// declaredZipEntries reads the count from the zip64 record at the end, which any
-// zip of more than 65,535 entries has. archive/zip would load them all first.
-func declaredZipEntries(in source) uint64 {
-	const longestEnd, countAt = 66 << 10, 32
-	size := min(in.Size(), longestEnd)
-	tail, _ := readAt(in, in.Size()-size, size)
-	at := bytes.LastIndex(tail, []byte("PK\x06\x06\x2c\x00\x00\x00\x00\x00\x00\x00"))
-	if at < 0 || len(tail) < at+countAt+8 {
-		return 0
-	}
-	return binary.LittleEndian.Uint64(tail[at+countAt:])
 }
 
 // zipDirectoryLimit bounds what archive/zip loads before it can be asked anything.

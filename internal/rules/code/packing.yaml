@@ -3,7 +3,8 @@ order: 70
 entries:
   - code: unused-pattern
     text: |-
-      A pattern matched nothing. It may be misspelled; `bundle plan` lists the sonames.
+      A pattern matched nothing. It may be misspelled; `bundle plan` lists the sonames. Or a setting, such as
+      `force_rpath`, has no effect on these binaries.
   - code: left-out
     text: |-
       Something is not shipped: a driver, a stub, a plugin that could not load at its origin either, a

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/bundle/bundle/elfpatch"
 	"github.com/bundle/bundle/internal/base/lists"
@@ -25,6 +26,7 @@ import (
 // libraries in the tree.
 func Linkage(ctx context.Context, build *source.Build, bundle *plan.Bundle) error {
 	binaries := lists.Filter(bundle.Placed(), (*plan.Binary).IsDynamic)
+	warnOfIneffectiveRPath(bundle, binaries)
 	if bundle.OS == "darwin" {
 		return relinkMachO(ctx, build, bundle, binaries)
 	}
@@ -44,6 +46,10 @@ func Linkage(ctx context.Context, build *source.Build, bundle *plan.Bundle) erro
 		if byScripts[b] && !absolute && len(entries) > 0 {
 			warnOfMovable(bundle, b)
 		}
+		if bundle.Request.ForceRPath && !b.UsesRPath && len(entries) > 0 {
+			b.UsesRPath = true
+			bundle.Explain(b.Source, plan.ChangedContent, "force_rpath asks for an RPATH")
+		}
 		searchPaths[b] = entries
 	}
 	return parallel.Each(ctx, binaries, func(b *plan.Binary) error {
@@ -52,6 +58,19 @@ func Linkage(ctx context.Context, build *source.Build, bundle *plan.Bundle) erro
 		}
 		return nil
 	})
+}
+
+// warnOfIneffectiveRPath warns if an RPATH is asked for, and the loader would
+// search the environment's directories first all the same. Only glibc does not.
+func warnOfIneffectiveRPath(bundle *plan.Bundle, binaries []*plan.Binary) {
+	usesMusl := func(b *plan.Binary) bool { return arch.UsesMusl(&b.ELF.Linkage) }
+	switch {
+	case !bundle.Request.ForceRPath:
+	case bundle.OS == "darwin":
+		bundle.Warn(code.UnusedPattern, "force_rpath has no effect on macOS, where DYLD_LIBRARY_PATH always comes first", "")
+	case slices.ContainsFunc(binaries, usesMusl):
+		bundle.Warn(code.UnusedPattern, "force_rpath has no effect with musl, where LD_LIBRARY_PATH always comes first", "")
+	}
 }
 
 // noteAuditors warns of audit libraries, which the loader opens by a name that is left as it is.

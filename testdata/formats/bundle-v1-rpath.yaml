@@ -1,0 +1,2 @@
+schema: 1
+force_rpath: true
