@@ -22,5 +22,7 @@ func TestSlow(t *testing.T) {
 		"CONDA=" + cache + "/runtimes",
 		"CONDA_MEDIA=" + cache + "/runtimes-media",
 		"CONDA_SMALL=" + cache + "/runtimes-small",
+		"CONDA_MKL=" + cache + "/runtimes-mkl",
+		"CONDA_CUDA=" + cache + "/cuda-12.9",
 	})
 }
