@@ -118,7 +118,7 @@ var mistakes = map[string]string{
 
 	"contents: {src: a, dst: b/../../c}":                   `dst may not hold ".."`,
 	"overrides: {rpm: {contents: {src: a, dst: ..}}}":      `dst may not hold ".."`,
-	"contents: {src: a, dst: b, packager: zip}":            "neither deb nor rpm",
+	"contents: {src: a, dst: b, packager: zip}":            "is not deb, rpm, apk or archlinux",
 	"contents: {src: a, dst: b, type: link}":               "unknown type",
 	"contents: {src: a, dst: b, file_info: {mode: 0888}}":  "not an octal mode",
 	"contents: {src: a, dst: b, file_info: {mode: 17777}}": "not an octal mode",

@@ -4,6 +4,8 @@ package manifest
 
 import (
 	"io/fs"
+	"iter"
+	"maps"
 	"path/filepath"
 	"slices"
 )
@@ -83,6 +85,9 @@ type Manifest struct {
 	Overrides   Overrides   `yaml:"overrides"`
 	Deb         DebSettings `yaml:"deb"`
 	RPM         RPMSettings `yaml:"rpm"`
+	// Packages lists the parts that are split off the main package.
+	Packages Parts `yaml:"packages"`
+	Image    Image `yaml:"image"`
 }
 
 // List is a list of strings. In YAML a single one needs no brackets.
@@ -108,16 +113,23 @@ const (
 	Deb    Format = "deb"
 	RPM    Format = "rpm"
 	Dir    Format = "dir"
+
+	APK       Format = "apk"
+	ArchLinux Format = "archlinux"
+	OCI       Format = "oci"
 )
 
 // Formats is a list of formats. In YAML it may be one comma-separated string.
 type Formats []Format
 
 // IsPackage reports whether a package manager installs the format.
-func (f Format) IsPackage() bool { return f == Deb || f == RPM }
+func (f Format) IsPackage() bool { return slices.Contains(packageFormats, f) }
 
-// Packaging is the part of a manifest that can differ between deb and rpm.
-// Relations may be written in either format's syntax.
+// HasPrefix reports whether the format fixes where its files go, as a package or an image does.
+func (f Format) HasPrefix() bool { return f.IsPackage() || f == OCI }
+
+// Packaging is the part of a manifest that can differ between package formats.
+// Relations may be written in the syntax of deb or rpm.
 type Packaging struct {
 	Depends    List      `yaml:"depends"`
 	Recommends List      `yaml:"recommends"`
@@ -132,8 +144,21 @@ type Packaging struct {
 // Overrides replaces fields of [Packaging] for one format. Its contents are
 // added, as one tree serves every format.
 type Overrides struct {
-	Deb Packaging `yaml:"deb"`
-	RPM Packaging `yaml:"rpm"`
+	Deb       Packaging `yaml:"deb"`
+	RPM       Packaging `yaml:"rpm"`
+	APK       Packaging `yaml:"apk"`
+	ArchLinux Packaging `yaml:"archlinux"`
+}
+
+// All yields the overrides of each package format.
+func (o *Overrides) All() iter.Seq2[Format, Packaging] {
+	return func(yield func(Format, Packaging) bool) {
+		for i, packaging := range []Packaging{o.Deb, o.RPM, o.APK, o.ArchLinux} {
+			if !yield(packageFormats[i], packaging) {
+				return
+			}
+		}
+	}
 }
 
 // Scripts names the files that the package manager runs.
@@ -210,9 +235,11 @@ type External struct {
 	Version Constraint `yaml:"version"`
 	// Optional marks a library whose absence only disables a plugin.
 	Optional bool `yaml:"optional"`
-	// Deb and RPM name the packages that hold the library.
-	Deb string `yaml:"deb"`
-	RPM string `yaml:"rpm"`
+	// The rest name the packages that hold the library.
+	Deb       string `yaml:"deb"`
+	RPM       string `yaml:"rpm"`
+	APK       string `yaml:"apk"`
+	ArchLinux string `yaml:"archlinux"`
 }
 
 // Externals is a list of declarations. In YAML each may be one string, as
@@ -240,7 +267,7 @@ func (m *Manifest) Path(name string) string {
 // For returns the packaging fields with a format's overrides applied.
 func (m *Manifest) For(format Format) Packaging {
 	p := m.Packaging
-	o := map[Format]Packaging{Deb: m.Overrides.Deb, RPM: m.Overrides.RPM}[format]
+	o := maps.Collect(m.Overrides.All())[format]
 	overrides := o.relations()
 	for i, list := range p.relations() {
 		if *overrides[i] != nil {

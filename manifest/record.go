@@ -25,6 +25,8 @@ type Record struct {
 	Version string `json:"version"`
 	OS      string `json:"os"`
 	Arch    string `json:"arch"`
+	// PartOf names the main package, if this is a part that was split off one.
+	PartOf string `json:"part_of,omitempty"`
 	// Prefix is set if the tree works only there.
 	Prefix string `json:"prefix,omitempty"`
 
@@ -96,6 +98,9 @@ type Library struct {
 	Origin  *Origin `json:"origin,omitempty"`
 	// Fallback marks a shipped library that is used only where the host's does not serve.
 	Fallback bool `json:"fallback,omitempty"`
+
+	// InMainPackage is set in the record of a part, for a library that it gets from there.
+	InMainPackage bool `json:"in_main_package,omitempty"`
 
 	// The rest describes what is needed of a library that is not shipped.
 	Constraint     Constraint `json:"constraint,omitzero"`

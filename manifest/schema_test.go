@@ -67,7 +67,7 @@ func (m *schemaMaker) of(kind reflect.Type, key string) *jsonSchema {
 		item := m.of(kind.Elem(), key)
 		return &jsonSchema{AnyOf: []*jsonSchema{item, {Type: []string{"array"}, Items: item}}}
 	case reflect.Struct:
-		if kind == reflect.TypeFor[External]() {
+		if kind == reflect.TypeFor[External]() || kind == reflect.TypeFor[Part]() {
 			return &jsonSchema{AnyOf: []*jsonSchema{text, m.object(kind, key)}}
 		}
 		return m.object(kind, key)

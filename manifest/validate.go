@@ -20,7 +20,10 @@ import (
 // Validate reports every field that is malformed. [Load] and [Parse] call
 // it; so does everything that takes a Manifest.
 func (m *Manifest) Validate() error {
-	return errors.Join(checkVersion(m.Schema), m.validateNames(), m.validateText(), m.validateLibraries(), m.validateOutput(), m.validateAccept(), m.validateTests(), m.validateEnvironment(), m.validateHardware())
+	return errors.Join(
+		checkVersion(m.Schema), m.validateNames(), m.validateText(), m.validateLibraries(), m.validateOutput(), m.validateAccept(),
+		m.validateTests(), m.validateEnvironment(), m.validateHardware(), m.Packages.validate(), m.Image.validate(),
+	)
 }
 
 func (m *Manifest) validateNames() error {
@@ -108,7 +111,11 @@ func (m *Manifest) validateOutput() error {
 	for _, format := range m.Formats {
 		errs = append(errs, checkChoice("format", format, formats))
 	}
-	for _, content := range slices.Concat(m.Contents, m.Overrides.Deb.Contents, m.Overrides.RPM.Contents) {
+	contents := m.Contents
+	for _, overrides := range m.Overrides.All() {
+		contents = slices.Concat(contents, overrides.Contents)
+	}
+	for _, content := range contents {
 		if err := content.validate(); err != nil {
 			errs = append(errs, fmt.Errorf("contents entry %q: %w", cmp.Or(content.Dst, content.Src), err))
 		}
@@ -130,7 +137,7 @@ func (c *Content) validate() error {
 	case slices.Contains(strings.Split(c.Dst, "/"), ".."):
 		return errors.New(`dst may not hold ".."`)
 	case c.Packager != "" && !c.Packager.IsPackage():
-		return fmt.Errorf("packager %q is neither deb nor rpm", c.Packager)
+		return fmt.Errorf("packager %q is not deb, rpm, apk or archlinux", c.Packager)
 	case !account().MatchString(c.FileInfo.Owner) || !account().MatchString(c.FileInfo.Group):
 		return errors.New("owner and group must be names of accounts")
 	}

@@ -12,10 +12,11 @@ import (
 )
 
 var (
-	formats      = []Format{TarGz, TarZst, Zip, Deb, RPM, Dir}
-	layouts      = []Layout{Keep, Collect}
-	classes      = []Class{Own, Vendored, Declared, Platform}
-	contentTypes = []ContentType{TypeFile, TypeTree, TypeDir, TypeSymlink, TypeConfig, TypeConfigNoReplace, TypeConfigMissingOK}
+	formats        = []Format{TarGz, TarZst, Zip, Deb, RPM, APK, ArchLinux, OCI, Dir}
+	packageFormats = []Format{Deb, RPM, APK, ArchLinux}
+	layouts        = []Layout{Keep, Collect}
+	classes        = []Class{Own, Vendored, Declared, Platform}
+	contentTypes   = []ContentType{TypeFile, TypeTree, TypeDir, TypeSymlink, TypeConfig, TypeConfigNoReplace, TypeConfigMissingOK}
 )
 
 func checkChoice[T ~string](what string, value T, choices []T) error {

@@ -11,6 +11,7 @@ import (
 	"github.com/bundle/bundle/manifest"
 	"github.com/bundle/bundle/relocate/internal/audit"
 	"github.com/bundle/bundle/relocate/internal/collect"
+	"github.com/bundle/bundle/relocate/internal/image"
 	"github.com/bundle/bundle/relocate/internal/launch"
 	"github.com/bundle/bundle/relocate/internal/layout"
 	"github.com/bundle/bundle/relocate/internal/prove"
@@ -19,6 +20,7 @@ import (
 	"github.com/bundle/bundle/relocate/internal/resolve"
 	"github.com/bundle/bundle/relocate/internal/rewrite"
 	"github.com/bundle/bundle/relocate/internal/source"
+	"github.com/bundle/bundle/relocate/internal/split"
 )
 
 // Plan works out the tree that a manifest describes. An error means that this
@@ -58,6 +60,9 @@ var passes = []func(context.Context, *source.Build, *plan.Bundle) error{
 	rewrite.Checksums,
 	audit.Changes,
 	record.Write,
+	split.Assign,
+	record.Parts,
+	image.Find,
 	prove.Runs,
 }
 

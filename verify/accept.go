@@ -42,18 +42,24 @@ func (r *Report) accept(f *Finding) {
 	f.Severity, f.Accepted = Note, reason
 }
 
-// acceptances gathers those of the options and of the subjects' records.
-func (r *run) acceptances() (all []acceptance, _ error) {
-	for _, a := range r.Accept {
+// Accept turns the matching findings that are added from now on into notes. An
+// unknown code is an error.
+func (r *Report) Accept(accepted ...manifest.Acceptance) error {
+	for _, a := range accepted {
 		if codes := code.Names(); !slices.Contains(codes, a.Code) {
 			hint := "`bundle explain` lists them"
 			if closest := text.Closest(a.Code, codes); closest != "" {
 				hint = "did you mean " + closest + "?"
 			}
-			return nil, fmt.Errorf("accept: unknown finding code %q; %s", a.Code, hint)
+			return fmt.Errorf("accept: unknown finding code %q; %s", a.Code, hint)
 		}
-		all = append(all, acceptance{Acceptance: a})
+		r.acceptances = append(r.acceptances, acceptance{Acceptance: a})
 	}
+	return nil
+}
+
+// recordedAcceptances gathers those of the subjects' records.
+func (r *run) recordedAcceptances() (all []acceptance) {
 	for _, inventory := range r.inventories {
 		for _, bundle := range inventory.Bundles {
 			if len(bundle.Accept) == 0 {
@@ -68,5 +74,5 @@ func (r *run) acceptances() (all []acceptance, _ error) {
 			}
 		}
 	}
-	return all, nil
+	return all
 }

@@ -52,7 +52,7 @@ func checkLinks(d *deployment) (problems []*problem) {
 		return nil
 	}
 	for _, link := range d.Links {
-		if d.root.Real(d.Path(link)) == "" {
+		if bundle, _ := d.Recorded(link); d.root.Real(d.Path(link)) == "" && !d.isPartAlone(bundle) {
 			problems = append(problems, &problem{code: code.BrokenLink, severity: Warning, file: d.Label(link), message: "a symbolic link leads nowhere on " + d.where()})
 		}
 	}

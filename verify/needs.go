@@ -119,6 +119,8 @@ func (in *inspection) judgeAbsence(by *load.Object, need *load.Need) problem {
 		if file.Err != nil && len(in.Damaged) == 0 {
 			in.unreadable = fmt.Errorf("%s: %w", in.show(file.Path), vfs.Cause(file.Err))
 		}
+	case in.isLeftToMainPackage(by, need):
+		p.message = need.Soname() + " is in the main package, so it was not checked; name both to check them together"
 	case in.beforeShipping && declared.recorded:
 		p = in.judgePrerequisite(by, need)
 	case rule.Kind == rules.Driver && in.AssumeDriver:

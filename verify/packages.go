@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/bundle/bundle/internal/inspect/archive"
 	"github.com/bundle/bundle/internal/inspect/installable"
 	"github.com/bundle/bundle/internal/inspect/subject"
 	"github.com/bundle/bundle/internal/inspect/target"
@@ -18,6 +19,13 @@ import (
 func (r *run) checkPackages(ctx context.Context, report *Report, targets []*target.Target) error {
 	for _, inventory := range r.inventories {
 		if !inventory.IsPackage() {
+			continue
+		}
+		if kind := inventory.Archive.Kind; kind == archive.APK || kind == archive.ArchLinux {
+			report.Add(Finding{
+				Code: code.UncheckedPackage, Severity: Note, File: inventory.Name, Fix: "try it with the package manager",
+				Message: fmt.Sprintf("whether %s installs was not checked, as only the rules of dpkg and rpm are modelled", inventory.Name),
+			})
 			continue
 		}
 		judged := false

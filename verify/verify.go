@@ -131,9 +131,10 @@ func checkSet(ctx context.Context, set *subject.Set, options Options) (*Report, 
 	if err != nil {
 		return nil, err
 	}
-	if report.acceptances, err = r.acceptances(); err != nil {
+	if err := report.Accept(r.Accept...); err != nil {
 		return nil, err
 	}
+	report.acceptances = append(report.acceptances, r.recordedAcceptances()...)
 	findings, err := r.checkRecords(ctx)
 	if err != nil {
 		return nil, err

@@ -66,7 +66,7 @@ func TestMachOBuildMoves(t *testing.T) {
 		m.expect(1, `verify "new place" --target macos:10.9`, `error\[minimum-os\]`)
 		m.expect(0, `pack "new place" --name demo --format dir -o again`)
 		m.Sh(`diff -r "new place/bin" again/demo-0.0.0/bin; diff -r "new place/lib" again/demo-0.0.0/lib`)
-		m.expect(2, `pack "new place" --format deb`, "is a macOS binary, and a deb is for Linux")
+		m.expect(2, `pack "new place" --format deb`, "is a macOS binary, and the format deb is for Linux")
 	})
 }
 

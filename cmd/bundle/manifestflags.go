@@ -137,7 +137,8 @@ func (f *manifestFlags) addSupplyFlags() {
 		}
 		for i, e := range external {
 			if k := slices.IndexFunc(m.External, func(old manifest.External) bool { return old.Name == e.Name }); k >= 0 {
-				external[i].Optional, external[i].Deb, external[i].RPM = m.External[k].Optional, m.External[k].Deb, m.External[k].RPM
+				external[i] = m.External[k]
+				external[i].Version = e.Version
 			}
 		}
 		m.Vendor = append(slices.DeleteFunc(m.Vendor, overridden), *vendor...)
@@ -170,7 +171,7 @@ func (f *manifestFlags) addArtifactFlags() {
 	})
 	f.addHardwareFlags()
 	f.addTestFlags()
-	formats := f.set.StringSlice("format", nil, "a `LIST` of tar.gz (default), tar.zst, zip, deb, rpm and dir")
+	formats := f.set.StringSlice("format", nil, "a `LIST` of tar.gz (default), tar.zst, zip, deb, rpm, apk, archlinux, oci and dir")
 	f.edit("format", func(m *M) error {
 		m.Formats = nil
 		for _, name := range *formats {
@@ -179,8 +180,22 @@ func (f *manifestFlags) addArtifactFlags() {
 		return nil
 	})
 	f.text("output", "o", "write the artifacts to `DIR` (default dist)", func(m *M) *string { return &m.Output }, fromHere)
-	f.text("prefix", "", "the `DIR` where a deb or rpm installs (default /usr)", func(m *M) *string { return &m.Prefix }, withHome)
+	f.text("prefix", "", "the `DIR` where a package or image installs (default /usr)", func(m *M) *string { return &m.Prefix }, withHome)
 	f.text("compression", "", "compress packages with `NAME`[:LEVEL]: gzip, zstd, xz or none", func(m *M) *string { return &m.Compression }, verbatim)
+	parts := f.set.StringArray("split", nil, "make a package of its own of a `PART`: dev, or 'NAME=GLOB' with the libraries that only it needs")
+	f.edit("split", func(m *M) error {
+		for _, written := range *parts {
+			var part manifest.Part
+			if err := part.UnmarshalText([]byte(written)); err != nil {
+				return fmt.Errorf("--split: %w", err)
+			}
+			m.Packages = m.Packages.With(part)
+		}
+		return nil
+	})
+	f.text("base", "", "build an oci image on the saved `IMAGE` (default: on nothing)", func(m *M) *string { return &m.Image.Base }, fromHere)
+	entrypoint := f.set.String("entrypoint", "", "the `PROGRAM` that an oci image starts (default: the only one)")
+	f.edit("entrypoint", func(m *M) error { m.Image.Entrypoint = manifest.List{*entrypoint}; return nil })
 	f.toggle("sbom", "also write a CycloneDX bill of materials", func(m *M) *bool { return &m.SBOM })
 }
 

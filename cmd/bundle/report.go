@@ -30,8 +30,8 @@ func (a *app) addReportFlag(cmd *cobra.Command) {
 	cmd.Flags().Var(&a.ci, "report", "also give annotations and a step summary for `github` Actions")
 }
 
-// reportToCI does what --report asks for.
-func (a *app) reportToCI(report *verify.Report) error {
+// reportToCI does what --report asks for. Each of sections adds to the step summary.
+func (a *app) reportToCI(report *verify.Report, sections ...func(*render.Printer)) error {
 	if a.ci != githubReport {
 		return nil
 	}
@@ -50,5 +50,8 @@ func (a *app) reportToCI(report *verify.Report) error {
 	}
 	summary := render.NewPrinter(file, render.Normal)
 	summary.StepSummary(report)
+	for _, add := range sections {
+		add(summary)
+	}
 	return errors.Join(summary.Err, file.Close())
 }

@@ -102,7 +102,7 @@ constraint is broken or a test fails; 2 the job could not be done.`,
 	flags.BoolVarP(&a.quiet, "quiet", "q", false, "print only what makes the command fail")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "print every file and symbol")
 	root.AddCommand(
-		a.packCommand(), a.planCommand(), a.verifyCommand(), a.testCommand(), a.treeCommand(),
+		a.packCommand(), a.planCommand(), a.verifyCommand(), a.testCommand(), a.treeCommand(), a.diffCommand(),
 		a.installCommand(), a.listCommand(), a.uninstallCommand(),
 		a.targetCommand(), a.patchCommand(), a.initCommand(), a.explainCommand(), a.manCommand())
 	finishHelp(root)

@@ -23,7 +23,7 @@ func (r *Release) checkPaths() error {
 		r.checkTopLevel()
 		r.checkPathOwners()
 	}
-	if !slices.ContainsFunc(formats, func(f manifest.Format) bool { return !f.IsPackage() }) {
+	if !slices.ContainsFunc(formats, func(f manifest.Format) bool { return !f.HasPrefix() }) {
 		return nil
 	}
 	if hasPackages {
@@ -47,7 +47,7 @@ func (r *Release) reportOutsideFiles(severity verify.Severity) error {
 	if len(outside) > 0 {
 		r.Findings = append(r.Findings, verify.Finding{
 			Code: code.LeftOut, Severity: severity, Files: outside, Fix: "a relative dst puts a file into every format",
-			Message: fmt.Sprintf("only a deb or rpm can hold the %s outside %s", text.Count(len(outside), "file"), r.job.Request.Prefix),
+			Message: fmt.Sprintf("only a package or an image can hold the %s outside %s", text.Count(len(outside), "file"), r.job.Request.Prefix),
 		})
 	}
 	return nil

@@ -96,11 +96,7 @@ func (r *Release) addFormats() error {
 		if slices.Contains(names[:i], name) {
 			continue
 		}
-		artifact, err := formats[name].Prepare(r.job)
-		if err == nil {
-			err = r.add(string(name), artifact)
-		}
-		if err != nil {
+		if err := r.addFormat(name); err != nil {
 			return err
 		}
 	}

@@ -30,6 +30,12 @@ type Bundle struct {
 	// Debug holds the debug files that were split off. It may be nil.
 	Debug *vfs.Tree
 
+	// Parts holds the main package and then each part, if the bundle is split. The
+	// bundle itself remains the whole.
+	Parts []*Bundle
+	// Image is set if a container image is to be written.
+	Image *Image
+
 	// Libraries holds the decision about each soname, in order of name.
 	Libraries []Decision
 	// Changes lists how the bundle differs from its inputs.
@@ -129,6 +135,8 @@ type Request struct {
 	Installing bool
 	// FixedPrefix is set if the tree will be used at Prefix and nowhere else.
 	FixedPrefix bool
+	// PartOf names the main package, in the request for a part.
+	PartOf string
 }
 
 // PrivateDir holds the libraries that only this bundle is to see.
@@ -152,9 +160,11 @@ type Decision struct {
 	// Recipe names the recipe whose module it is. NamedPlugin is set if the user asked for it as one.
 	Recipe      string `json:"recipe,omitempty"`
 	NamedPlugin bool   `json:"named_plugin,omitempty"`
-	// Deb and RPM are the packages that the manifest names for a declared library.
-	Deb string `json:"deb,omitempty"`
-	RPM string `json:"rpm,omitempty"`
+	// Deb, RPM, APK and ArchLinux are the packages that the manifest names for a declared library.
+	Deb       string `json:"deb,omitempty"`
+	RPM       string `json:"rpm,omitempty"`
+	APK       string `json:"apk,omitempty"`
+	ArchLinux string `json:"archlinux,omitempty"`
 }
 
 // Installed returns the files that a package of a format installs, from "/": the

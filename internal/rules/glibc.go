@@ -2,6 +2,7 @@ package rules
 
 import (
 	_ "embed"
+	"strings"
 	"sync"
 )
 
@@ -40,3 +41,12 @@ var glibcYAML []byte
 
 // Glibc returns what a glibc consists of.
 var Glibc = sync.OnceValue(func() *GlibcParts { return new(MustDecode[GlibcParts](glibcYAML)) })
+
+// Places lists where the data may be, in a system whose libc lies in libcDir.
+func (d GlibcData) Places(libcDir string) (places []string) {
+	variables := strings.NewReplacer("{lib}", libcDir, "{usrlib}", "/usr"+libcDir)
+	for _, place := range d.From {
+		places = append(places, variables.Replace(place))
+	}
+	return places
+}

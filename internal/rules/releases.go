@@ -54,3 +54,13 @@ func CompareNumbers(a, b string) int {
 	}
 	return slices.Compare(parse(a), parse(b))
 }
+
+// OldestRelease returns the first release that has all of some version nodes, or "".
+func OldestRelease(nodes []string) (oldest string) {
+	for _, node := range nodes {
+		if release := Release(node); CompareNumbers(release, oldest) > 0 {
+			oldest = release
+		}
+	}
+	return oldest
+}

@@ -3,6 +3,7 @@
 package format
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -43,8 +44,10 @@ type Target struct {
 	View *target.View
 }
 
-// TopDir names the one directory that an archive holds.
-func (j Job) TopDir() string { return j.Request.Name + "-" + j.Request.Version }
+// TopDir names the one directory that an archive holds. A part has that of its main package.
+func (j Job) TopDir() string {
+	return cmp.Or(j.Request.PartOf, j.Request.Name) + "-" + j.Request.Version
+}
 
 // FileName returns NAME_VERSION_OS_ARCH and a suffix.
 func (j Job) FileName(suffix string) string {
@@ -70,6 +73,8 @@ type Artifact struct {
 	CheckPlace func() error
 	// Package is the name that a package manager knows it by, if any. Files are then from "/".
 	Package string
+	// Version is the package's in full, as a relation on it would give it.
+	Version string
 	// Candidate is what the package manager would judge it by, for a deb or rpm.
 	Candidate *installable.Candidate
 }

@@ -100,7 +100,7 @@ func OpenArtifact(ctx context.Context, name string) (*Bundle, error) {
 	} else if openErr != nil {
 		return nil, openErr
 	} else {
-		tree, b.closer, isPackage = opened.Tree, opened, opened.Kind == archive.Deb || opened.Kind == archive.RPM
+		tree, b.closer, isPackage = opened.Tree, opened, opened.Kind.IsPackage()
 	}
 	if err == nil {
 		err = b.takeRecorded(tree, isPackage)

@@ -2,7 +2,8 @@
 //
 // Nothing is unpacked by name. A file's content is a span of the archive where
 // it is stored as it is, and otherwise a span of one nameless temporary file.
-// Every checksum that the format offers for its payload is verified by Open.
+// Every checksum that the format offers for its payload is verified by Open. Of an
+// apk or a package for pacman, that is the checksum of its compression.
 package archive
 
 import (
@@ -34,7 +35,13 @@ const (
 	RPM   Kind = "rpm"
 	Conda Kind = "conda"
 	Image Kind = "image"
+
+	APK       Kind = "apk"
+	ArchLinux Kind = "archlinux"
 )
+
+// IsPackage reports whether archives of the kind install at fixed paths below "/".
+func (k Kind) IsPackage() bool { return k == Deb || k == RPM || k == APK || k == ArchLinux }
 
 // Archive is an open archive. Its files can be read until it is closed, from
 // any number of goroutines.
@@ -42,8 +49,9 @@ type Archive struct {
 	Kind         Kind
 	Tree         *vfs.Tree
 	Compressions []Compression   // of a deb's members or an rpm's payload, distinct
-	Package      pkgmeta.Package // of a deb or rpm
-	Env          []string        // of an image, as NAME=VALUE
+	Package      pkgmeta.Package // of a package
+	Image        *ImageParts
+	Env          []string // of an image, as NAME=VALUE
 
 	files  []io.Closer
 	budget *budget
@@ -145,6 +153,9 @@ func (u *unpacker) read(in source) (*Archive, error) {
 	}
 	if store := treeStore(tree); store.isOCILayout() || u.isDockerSave(store) {
 		return u.readImage(store)
+	}
+	if hasPkgInfo(tree) {
+		return u.readPkgInfo(tree)
 	}
 	if isCondaTarball(tree) {
 		return &Archive{Kind: Conda, Tree: tree}, nil

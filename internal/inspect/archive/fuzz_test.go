@@ -66,6 +66,18 @@ func FuzzRPM(f *testing.F) {
 	f.Fuzz(checkAnyInput)
 }
 
+func FuzzPkgInfo(f *testing.F) {
+	f.Add("pkgname = a\npkgver = 1-r1\ndepend = !b\ndepend = so:libc.so>=1\ndatahash = 00\n")
+	f.Fuzz(func(t *testing.T, info string) {
+		tree := vfs.NewTree()
+		must(t, tree.Put(pkgInfoFile, &vfs.Node{Content: vfs.Bytes([]byte(info))}))
+		u := &unpacker{ctx: t.Context(), budget: new(budget)}
+		if archive, err := u.readPkgInfo(tree); err == nil && (hasPkgInfo(archive.Tree) || !archive.Kind.IsPackage()) {
+			t.Errorf("got %+v", archive)
+		}
+	})
+}
+
 func FuzzOpen(f *testing.F) {
 	w := testkit.New(f, "tar", "zip", "gzip", "zstd", "xz", "bzip2")
 	w.Write("src/dir/file", "text text text text")
@@ -86,7 +98,7 @@ func FuzzOpen(f *testing.F) {
 func FuzzLayers(f *testing.F) {
 	f.Add("usr/lib/a\nlib -> /usr/../usr/lib\n\nlib/b\nlib/.wh..wh..opq\n.wh.usr\nlib/")
 	f.Fuzz(func(t *testing.T, script string) {
-		b := new(unpacker).newBuilder()
+		b := (&unpacker{budget: new(budget)}).newBuilder()
 		for entries := range strings.SplitSeq(script, "\n\n") {
 			b.layer = layer{}
 			for entry := range strings.SplitSeq(entries, "\n") {

@@ -10,6 +10,18 @@ import (
 	"github.com/bundle/bundle/internal/base/vfs"
 )
 
+// ImageParts is an image as it is stored, for another to be built on.
+type ImageParts struct {
+	Config []byte
+	Layers []StoredLayer
+}
+
+// StoredLayer is the blob of a layer.
+type StoredLayer struct {
+	Content     *vfs.Content
+	Compression Compression
+}
+
 func (u *unpacker) readImage(s store) (*Archive, error) {
 	images, err := u.listImages(s)
 	if err != nil {
@@ -32,7 +44,30 @@ func (u *unpacker) readImage(s store) (*Archive, error) {
 			return nil, fmt.Errorf("layer %.200q: %w", next.name, err)
 		}
 	}
-	return &Archive{Kind: Image, Tree: b.tree, Env: chosen.env}, nil
+	parts, err := u.imageParts(s, chosen, layers)
+	return &Archive{Kind: Image, Tree: b.tree, Env: chosen.env, Image: parts}, err
+}
+
+func (u *unpacker) imageParts(s store, chosen image, layers []*vfs.Content) (*ImageParts, error) {
+	config, err := s.content(chosen.configFile)
+	if err != nil {
+		return nil, err
+	}
+	parts := new(ImageParts)
+	if parts.Config, err = u.readDocument(config); err != nil {
+		return nil, err
+	}
+	for _, content := range layers {
+		err := u.withSource(content, func(in source) error {
+			head, err := in.head()
+			parts.Layers = append(parts.Layers, StoredLayer{content, compressionOf(head)})
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return parts, nil
 }
 
 // listImages prefers the OCI index, which alone lists every platform. Docker

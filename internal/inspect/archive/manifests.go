@@ -10,10 +10,11 @@ import (
 
 // image is one of the images in a store.
 type image struct {
-	label    string
-	platform platform
-	env      []string
-	layers   []imageLayer
+	label      string
+	platform   platform
+	env        []string
+	configFile string
+	layers     []imageLayer
 }
 
 type imageLayer struct {
@@ -116,6 +117,7 @@ func (w *ociWalk) add(manifest ociDocument, from descriptor, label string) error
 		return err
 	}
 	found := image{label: cmp.Or(label, string(from.Digest)), platform: cmp.Or(from.Platform, config.platform), env: config.Config.Env}
+	found.configFile = manifest.Config.Digest.blob().name
 	for _, layer := range manifest.Layers {
 		found.layers = append(found.layers, imageLayer{blob: layer.Digest.blob()})
 	}
@@ -161,6 +163,7 @@ func (u *unpacker) dockerImages(s store) ([]image, error) {
 			return nil, fmt.Errorf("%.200q and %s differ in the number of layers", entry.Config, dockerManifestFile)
 		}
 		found := image{label: cmp.Or(cmp.Or(entry.RepoTags...), entry.Config), platform: config.platform, env: config.Config.Env}
+		found.configFile = entry.Config
 		for i, name := range entry.Layers {
 			found.layers = append(found.layers, imageLayer{blob{name: name}, config.RootFS.DiffIDs[i]})
 		}

@@ -107,6 +107,9 @@ func (s *stream) addTarEntry(b *builder, header *tar.Header, data io.Reader) (en
 		node, err = b.linked(header.Linkname)
 	case kind == tar.TypeDir || kind == tarDumpDir || strings.HasSuffix(header.Name, "/"):
 		node = dirNode(permissions)
+		if b.layer != nil { // a layer on top of this image has to repeat the owner
+			node.UID, node.GID = header.Uid, header.Gid
+		}
 	case isSparse(header):
 		node = &vfs.Node{Mode: permissions, Capabilities: capabilitiesOf(header)}
 		node.Content, err = s.store(data, header.Size)

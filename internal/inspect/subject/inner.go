@@ -59,7 +59,7 @@ func (set *Set) Scan(ctx context.Context, store *ldso.Store) (inventories []*Inv
 		s.findCompanions(set.Subjects)
 	}
 	if len(inventories)+len(set.StaticArchives) > 0 {
-		return inventories, nil
+		return joinParts(ctx, inventories, store)
 	}
 	if len(set.Skipped) == 0 {
 		return nil, errNoBinary

@@ -13,7 +13,7 @@ import (
 	"github.com/bundle/bundle/internal/object/pkgmeta"
 )
 
-// Format is that of a deb or rpm.
+// Format is that of a package.
 func (s *Subject) Format() pkgmeta.Format { return pkgmeta.Format(s.Archive.Kind) }
 
 func (s *Subject) isConda() bool { return s.Archive != nil && s.Archive.Kind == archive.Conda }

@@ -177,7 +177,7 @@ func (set *Set) Close() error {
 
 // IsPackage reports whether the subject installs at fixed paths below "/".
 func (s *Subject) IsPackage() bool {
-	return s.Archive != nil && (s.Archive.Kind == archive.Deb || s.Archive.Kind == archive.RPM)
+	return s.Archive != nil && s.Archive.Kind.IsPackage()
 }
 
 // IsImage reports whether the subject is a container image, and so its own target.

@@ -2,7 +2,6 @@ package render
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/bundle/bundle/internal/base/text"
@@ -24,30 +23,36 @@ func (p *Printer) Annotations(report *verify.Report) {
 
 // StepSummary prints the target matrix and the findings as Markdown.
 func (p *Printer) StepSummary(report *verify.Report) {
-	punctuation := regexp.MustCompile(`[[:punct:]]`)
-	row := func(cells ...string) {
-		for i, cell := range cells {
-			cells[i] = punctuation.ReplaceAllString(text.Printable(cell), `\$0`)
-		}
-		p.write("| " + strings.Join(cells, " | ") + " |\n")
-	}
-	table := func(headings ...string) {
-		p.write("\n")
-		row(headings...)
-		p.write(strings.Repeat("|---", len(headings)) + "|\n")
-	}
-	p.Line("### bundle: %s", verdictWord(report.OK))
-	if len(report.Targets) > 0 {
-		table("Target", "Result", "Errors", "Warnings", "Known by")
-	}
+	var targets, findings [][]string
 	for _, v := range report.Targets {
-		row(v.Target, verdictWord(v.OK), fmt.Sprint(v.Errors), fmt.Sprint(v.Warnings), v.Basis)
-	}
-	if len(report.Findings) > 0 {
-		table("Severity", "Code", "Target", "Finding", "Fix")
+		targets = append(targets, []string{v.Target, verdictWord(v.OK), fmt.Sprint(v.Errors), fmt.Sprint(v.Warnings), v.Basis})
 	}
 	for _, f := range causesOf(report) {
-		row(string(f.Severity), string(f.Code), strings.Join(f.targets, ", "), f.Message, f.Fix)
+		findings = append(findings, []string{string(f.Severity), string(f.Code), strings.Join(f.targets, ", "), f.Message, f.Fix})
+	}
+	p.Line("### bundle: %s", verdictWord(report.OK))
+	p.write("\n")
+	p.markdownTable([]string{"Target", "Result", "Errors", "Warnings", "Known by"}, targets)
+	p.markdownTable([]string{"Severity", "Code", "Target", "Finding", "Fix"}, findings)
+}
+
+var punctuation = text.Pattern(`[[:punct:]]`)
+
+// markdownTable prints rows in which no name can act as markup, unless there are none.
+func (p *Printer) markdownTable(headings []string, rows [][]string) {
+	if len(rows) == 0 {
+		return
+	}
+	row := func(cells []string) {
+		for _, cell := range cells {
+			p.write("| " + punctuation().ReplaceAllString(text.Printable(cell), `\$0`) + " ")
+		}
+		p.write("|\n")
+	}
+	row(headings)
+	p.write(strings.Repeat("|---", len(headings)) + "|\n")
+	for _, cells := range rows {
+		row(cells)
 	}
 	p.write("\n")
 }

@@ -20,18 +20,25 @@ import (
 // package's own list the rest.
 func (c *collector) addContents(ctx context.Context) error {
 	r := c.request
-	for _, list := range []struct {
-		format   manifest.Format
-		contents []manifest.Content
-	}{{"", r.Contents}, {manifest.Deb, r.Overrides.Deb.Contents}, {manifest.RPM, r.Overrides.RPM.Contents}} {
-		for _, content := range list.contents {
-			content.Packager = cmp.Or(list.format, content.Packager)
-			if !path.IsAbs(content.Dst) {
-				content.Dst = r.Prefix + "/" + content.Dst
-			}
-			if err := c.addContent(ctx, content); err != nil {
-				return err
-			}
+	if err := c.addContentsFor(ctx, "", r.Contents); err != nil {
+		return err
+	}
+	for format, overrides := range r.Overrides.All() {
+		if err := c.addContentsFor(ctx, format, overrides.Contents); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *collector) addContentsFor(ctx context.Context, format manifest.Format, contents []manifest.Content) error {
+	for _, content := range contents {
+		content.Packager = cmp.Or(format, content.Packager)
+		if !path.IsAbs(content.Dst) {
+			content.Dst = c.request.Prefix + "/" + content.Dst
+		}
+		if err := c.addContent(ctx, content); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -87,7 +87,7 @@ func (c *collector) fillDefaults(paths []string) {
 	if len(r.Formats) == 0 {
 		r.Formats = manifest.Formats{manifest.TarGz}
 	}
-	packages := lists.Filter(r.Formats, manifest.Format.IsPackage)
+	packages := lists.Filter(r.Formats, manifest.Format.HasPrefix)
 	name, version := c.defaultNameAndVersion(paths)
 	if r.Version == "" && version == "" && len(packages) > 0 {
 		c.bundle.Warn(code.DefaultVersion, "the package gets version 0.0.0, as none was given or found in the build", "add --version")

@@ -131,8 +131,8 @@ func machoArch(o *dyld.Object) string {
 }
 
 func (c *collector) chooseMachOArchitecture() error {
-	if packages := lists.Filter(c.request.Formats, manifest.Format.IsPackage); len(packages) > 0 {
-		return fmt.Errorf("%s is a macOS binary, and a %s is for Linux; choose tar.gz, tar.zst, zip or dir", c.bundle.Binaries[0].Source, packages[0])
+	if packages := lists.Filter(c.request.Formats, manifest.Format.HasPrefix); len(packages) > 0 {
+		return fmt.Errorf("%s is a macOS binary, and the format %s is for Linux; choose tar.gz, tar.zst, zip or dir", c.bundle.Binaries[0].Source, packages[0])
 	}
 	// The bundle runs on what all of its programs have a slice for.
 	programs := lists.Prefer(c.bundle.Binaries, (*plan.Binary).IsProgram)

@@ -141,13 +141,8 @@ func (g *buildGlibc) shipData(ctx context.Context) (settings []setting, _ error)
 }
 
 func (g *buildGlibc) findData(data rules.GlibcData) string {
-	lib := strings.TrimPrefix(g.fromDir, g.build.Sysroot)
-	places := strings.NewReplacer("{lib}", g.fromDir, "{usrlib}", g.build.Sysroot+"/usr"+lib)
-	for _, place := range data.From {
-		if path.IsAbs(place) {
-			place = g.build.Sysroot + place
-		}
-		if dir := g.build.Root.Real(places.Replace(place) + "/."); dir != "" {
+	for _, place := range data.Places(strings.TrimPrefix(g.fromDir, g.build.Sysroot)) {
+		if dir := g.build.Root.Real(g.build.Sysroot + place + "/."); dir != "" {
 			return dir
 		}
 	}

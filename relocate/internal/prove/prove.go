@@ -44,7 +44,11 @@ func Runs(ctx context.Context, build *source.Build, bundle *plan.Bundle) (err er
 	if bundle.OS == "linux" {
 		p.arch = arch.Named(bundle.Arch)
 	}
-	for _, name := range bundle.Request.Targets {
+	names := bundle.Request.Targets
+	if bundle.Image != nil && bundle.Image.Base != nil {
+		names = append(slices.Clip(names), bundle.Request.Path(bundle.Request.Image.Base))
+	}
+	for _, name := range names {
 		opened, openErr := target.Open(ctx, target.Locate(name, &bundle.Request.Manifest))
 		if openErr != nil {
 			return openErr
@@ -76,9 +80,9 @@ func regularFiles(bundle *plan.Bundle) (files []embedded.File) {
 	return files
 }
 
-// onlyPackages reports whether every artifact is installed by a package manager.
+// onlyPackages reports whether every artifact is a package or an image.
 func (p *proof) onlyPackages() bool {
-	return !slices.ContainsFunc(p.Request.Formats, func(f manifest.Format) bool { return !f.IsPackage() })
+	return !slices.ContainsFunc(p.Request.Formats, func(f manifest.Format) bool { return !f.HasPrefix() })
 }
 
 // installed returns the files of the first format from "/", if all formats are packages.

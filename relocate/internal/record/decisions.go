@@ -58,11 +58,10 @@ func decision(lib *plan.Library, use *usage, from origins) plan.Decision {
 		}
 		return d
 	}
-	d.Optional = !use.required
-	d.SymbolVersions = slices.Sorted(maps.Keys(use.versions))
-	d.Symbols = slices.Sorted(maps.Keys(use.symbols))
+	use.describe(&d)
 	if lib.External != nil && lib.Class == manifest.Declared {
 		d.Constraint, d.Deb, d.RPM = lib.External.Version, lib.External.Deb, lib.External.RPM
+		d.APK, d.ArchLinux = lib.External.APK, lib.External.ArchLinux
 	}
 	return d
 }
@@ -71,6 +70,12 @@ func decision(lib *plan.Library, use *usage, from origins) plan.Decision {
 type usage struct {
 	required          bool
 	versions, symbols map[string]bool
+}
+
+func (u *usage) describe(d *plan.Decision) {
+	d.Optional = !u.required
+	d.SymbolVersions = slices.Sorted(maps.Keys(u.versions))
+	d.Symbols = slices.Sorted(maps.Keys(u.symbols))
 }
 
 func usages(binaries []*plan.Binary) map[string]*usage {

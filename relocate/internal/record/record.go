@@ -38,6 +38,10 @@ func Write(ctx context.Context, build *source.Build, bundle *plan.Bundle) error 
 	if err := hashing.fillIn(ctx, bundle.Record, bundle.Tree, from); err != nil {
 		return err
 	}
+	return replaceRecord(bundle)
+}
+
+func replaceRecord(bundle *plan.Bundle) error {
 	bundle.Tree.Remove(bundle.Tree.Destination(bundle.Record.Path()))
 	return addRecord(bundle)
 }
@@ -62,18 +66,12 @@ func describe(bundle *plan.Bundle) *manifest.Record {
 	r := bundle.Request
 	record := &manifest.Record{
 		Schema: manifest.Schema, Name: r.Name, Version: r.Version, OS: bundle.OS, Arch: bundle.Arch,
-		Libraries: []manifest.Library{}, ExternalPath: r.ExternalPath, AllowUndefined: r.AllowUndefined, Accept: r.Accept,
+		Libraries: recordedLibraries(bundle.Libraries), ExternalPath: r.ExternalPath, AllowUndefined: r.AllowUndefined, Accept: r.Accept,
 		Launches: bundle.Launches,
 	}
 	record.Dirs = unusualDirs(bundle.Tree)
 	if bundle.TiedToPrefix {
 		record.Prefix = r.Prefix
-	}
-	for _, decision := range bundle.Libraries {
-		if decision.Class != manifest.Declared {
-			decision.Symbols = nil
-		}
-		record.Libraries = append(record.Libraries, decision.Library)
 	}
 	unresolved := map[string][]string{}
 	for _, b := range bundle.Binaries {
@@ -95,6 +93,17 @@ func describe(bundle *plan.Bundle) *manifest.Record {
 		record.Files = append(record.Files, entry)
 	}
 	return record
+}
+
+func recordedLibraries(decisions []plan.Decision) []manifest.Library {
+	libraries := []manifest.Library{}
+	for _, decision := range decisions {
+		if decision.Class != manifest.Declared {
+			decision.Symbols = nil
+		}
+		libraries = append(libraries, decision.Library)
+	}
+	return libraries
 }
 
 // check verifies the tree on each target, with the build out of sight.

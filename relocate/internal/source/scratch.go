@@ -1,6 +1,8 @@
 package source
 
 import (
+	"errors"
+	"io"
 	"os"
 	"sync"
 
@@ -13,6 +15,8 @@ type Scratch struct {
 	once sync.Once
 	path string
 	err  error
+	// open holds the archives that the plan's files are read from.
+	open []io.Closer
 }
 
 // Dir creates the directory on first use, and returns its path without links.
@@ -25,5 +29,14 @@ func (s *Scratch) Dir() (string, error) {
 	return s.path, s.err
 }
 
-// Remove deletes the directory, if it was created.
-func (s *Scratch) Remove() error { return publish.RemoveAll(s.path) }
+// CloseLater keeps an archive open until Remove.
+func (s *Scratch) CloseLater(archive io.Closer) { s.open = append(s.open, archive) }
+
+// Remove deletes the directory, if it was created, and closes the archives.
+func (s *Scratch) Remove() error {
+	err := publish.RemoveAll(s.path)
+	for _, archive := range s.open {
+		err = errors.Join(err, archive.Close())
+	}
+	return err
+}

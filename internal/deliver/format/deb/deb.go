@@ -18,6 +18,9 @@ import (
 // Format is a deb.
 type Format struct{}
 
+// Traits names the parts as distributions do.
+func (Format) Traits() format.Traits { return format.Traits{DebugPart: "dbgsym"} }
+
 // The relations that only a deb has.
 const (
 	predepends relation.Field = "predepends"
@@ -67,7 +70,7 @@ func (Format) Prepare(job format.Job) (*format.Artifact, error) {
 		Provides: d.relations(relation.Provides), Replaces: d.relations(relation.Replaces),
 		Conflicts: d.relations(relation.Conflicts), Breaks: d.relations(breaks), PreInstall: d.Scripts[packaging.PreInstall],
 	})
-	return &format.Artifact{Name: fileName, Package: d.name, Candidate: candidate, Files: d.Root, Findings: d.Findings, Write: d.write}, nil
+	return &format.Artifact{Name: fileName, Package: d.name, Version: candidate.Version, Candidate: candidate, Files: d.Root, Findings: d.Findings, Write: d.write}, nil
 }
 
 func packageName(name string) string {

@@ -113,12 +113,7 @@ func virtualName(soname string) string {
 
 // withMinimum returns a relation on the release that has all the needed version nodes.
 func withMinimum(name string, d plan.Decision) string {
-	minimum := ""
-	for _, node := range d.SymbolVersions {
-		if release := rules.Release(node); rules.CompareNumbers(release, minimum) > 0 {
-			minimum = release
-		}
-	}
+	minimum := rules.OldestRelease(d.SymbolVersions)
 	if minimum == "" {
 		return name
 	}

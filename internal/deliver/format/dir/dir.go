@@ -18,6 +18,9 @@ import (
 // Format is the directory NAME-VERSION.
 type Format struct{}
 
+// Traits keeps the directory whole.
+func (Format) Traits() format.Traits { return format.Traits{HoldsAllParts: true} }
+
 // Prepare implements format.Format.
 func (Format) Prepare(job format.Job) (*format.Artifact, error) {
 	const fix = "pack as root, or use a tarball or a package"

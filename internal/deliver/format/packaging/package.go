@@ -72,7 +72,7 @@ func (p *Package) Require(relationsFor func(plan.Decision) []string) {
 	for _, library := range p.Libraries {
 		field := relation.Depends
 		switch {
-		case library.Class.IsShipped():
+		case library.Class.IsShipped(), library.InMainPackage:
 			continue
 		case rules.For(library.Soname).Kind == rules.Driver:
 			field = relation.Suggests // containers get a driver without any package

@@ -15,6 +15,9 @@ import (
 // Format is an rpm.
 type Format struct{}
 
+// Traits names the parts as distributions do.
+func (Format) Traits() format.Traits { return format.Traits{DevPart: "devel", DebugPart: "debuginfo"} }
+
 func dialect(m *manifest.Manifest) packaging.Dialect {
 	return packaging.Dialect{Format: manifest.RPM, Syntax: Syntax{}, Compression: compress.Zstd, Signature: m.RPM.Signature}
 }
@@ -49,5 +52,5 @@ func (Format) Prepare(job format.Job) (*format.Artifact, error) {
 		Name: r.name, Arch: r.Machine.RPM, Depends: r.requirements(),
 		Provides: r.Relations[relation.Provides], Replaces: r.Relations[relation.Replaces], Conflicts: r.Relations[relation.Conflicts],
 	})
-	return &format.Artifact{Name: fileName, Package: r.name, Candidate: candidate, Files: r.Root, Findings: r.Findings, Write: r.write}, nil
+	return &format.Artifact{Name: fileName, Package: r.name, Version: candidate.Version, Candidate: candidate, Files: r.Root, Findings: r.Findings, Write: r.write}, nil
 }

@@ -37,7 +37,7 @@ func Write(ctx context.Context, w io.Writer, c compress.Setting, date time.Time,
 	return c.Compress(ctx, w, func(w io.Writer) error {
 		archive := tar.NewWriter(w)
 		for name, node := range entries {
-			if err := archive.WriteHeader(header(name, node, date)); err != nil {
+			if err := archive.WriteHeader(Header(name, node, date)); err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
 			err := context.Cause(ctx)
@@ -52,7 +52,8 @@ func Write(ctx context.Context, w io.Writer, c compress.Setting, date time.Time,
 	})
 }
 
-func header(name string, node *vfs.Node, date time.Time) *tar.Header {
+// Header describes a node in GNU's format.
+func Header(name string, node *vfs.Node, date time.Time) *tar.Header {
 	h := &tar.Header{
 		Format: tar.FormatGNU, Name: name, Mode: int64(vfs.UnixMode(node.Mode)), ModTime: node.TimeOr(date),
 	}
