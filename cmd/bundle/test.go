@@ -27,8 +27,9 @@ A TARGET is a root directory, a rootfs or image tarball, or an OCI layout. Witho
 one, the root holds only the platform and the declared libraries.
 
 A failure shows the files that were missed, and the manifest lines that ship them.`,
-		Example: `  bundle test dist/app-1.0 -- app --convert in.png /tmp/out.jpg
-  bundle test dist/app_1.0_amd64.deb --target debian.tar -- ./smoke-test.sh`,
+		Example: `  bundle pack build --format dir,deb -o tried
+  bundle test tried/app-1.0 -- app
+  bundle test tried/app_1.0-1_amd64.deb -- app`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if cmd.ArgsLenAtDash() != 1 || len(args) < 2 {
 				return fmt.Errorf("test takes one tree or artifact, then -- and a command; see `%s --help`", cmd.CommandPath())

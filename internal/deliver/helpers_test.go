@@ -3,9 +3,11 @@ package deliver
 import (
 	"fmt"
 	"io/fs"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -61,6 +63,20 @@ func sample() nodes {
 		"lib/demo/libdemo.so":    vfs.NewLink("libdemo.so.1"),
 		"share/bundle/demo.json": regular(0o644, "{}"),
 	}
+}
+
+// withRecord adds a record of the files, which lets a later directory replace theirs.
+func withRecord(t testing.TB, files nodes) nodes {
+	record := manifest.Record{Schema: 1, Name: "demo"}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		record.Files = append(record.Files, manifest.File{Path: name})
+	}
+	data, err := record.Marshal()
+	if err != nil {
+		t.Fatal(err)
+	}
+	files[record.Path()] = regular(0o644, string(data))
+	return files
 }
 
 func put(t testing.TB, tree *vfs.Tree, name string, node *vfs.Node) {

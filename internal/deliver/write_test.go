@@ -80,7 +80,7 @@ func TestEveryFailureLeavesNoTrace(t *testing.T) {
 			run := func(ctx context.Context, d *faults, content string) error {
 				program := regular(0o755, content)
 				program.Content = d.source(program.Content)
-				job := newJob(t, w, nodes{"bin/demo": program, "share/bundle/demo.json": regular(0o644, "{}")}, allFormats...)
+				job := newJob(t, w, withRecord(t, nodes{"bin/demo": program}), allFormats...)
 				job.Request.Output, job.Request.SBOM = "new/dist", content == "later"
 				_, err := mustPrepare(t, job).write(ctx, &publish.Batch{BeforeChange: d.next}, ignoreProgress)
 				return err
@@ -181,7 +181,7 @@ func TestOnlyArtifactsAreReplaced(t *testing.T) {
 	}
 	files := sample()
 	files["locked"], files["locked/stale"] = &vfs.Node{Mode: fs.ModeDir | 0o555}, regular(0o444, "")
-	mustWrite(t, newJob(t, w, files, manifest.Dir))
+	mustWrite(t, newJob(t, w, withRecord(t, files), manifest.Dir))
 	mustWrite(t, newJob(t, w, sample(), manifest.Dir))
 	expect(t, w, "cd dist; ls -A . demo-1.0 | xargs", ".: demo-1.0 demo-1.0: bin lib share")
 }

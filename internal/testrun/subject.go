@@ -113,7 +113,11 @@ func describe(ctx context.Context, name string, set *subject.Set) (*Subject, err
 func isAmbiguous(inventories []*subject.Inventory) bool {
 	first := inventories[0]
 	inOtherPlace := func(b *subject.Bundle) bool { return b.Whole && b.Dir != first.Bundles[0].Dir }
-	return !first.IsImage() && slices.ContainsFunc(first.Bundles, inOtherPlace) || len(first.Bundles) == 0 && len(inventories) > 1
+	if len(first.Bundles) == 0 {
+		return len(inventories) > 1
+	}
+	hasBundles := func(other *subject.Inventory) bool { return len(other.Bundles) > 0 }
+	return !first.IsImage() && (slices.ContainsFunc(first.Bundles, inOtherPlace) || slices.ContainsFunc(inventories[1:], hasBundles))
 }
 
 func firstArch(inventory *subject.Inventory) *arch.Arch {

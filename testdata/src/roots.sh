@@ -1,7 +1,7 @@
 #!/bin/bash
 # Makes small systems in the working directory, for portable bundles to run on:
 #   empty  holds nothing
-#   older  this machine's glibc, with a loader that calls itself 2.31
+#   older  this machine's glibc, calling itself 2.31
 #   newer  the same, as 2.99
 #   musl   only musl
 # It also writes ./in, used as `./in ROOT COMMAND...`. That runs a command with
@@ -12,9 +12,9 @@ loader=$(readelf -l /bin/sh | sed -n 's/.*interpreter: \(.*\)]/\1/p')
 for system in older:31 newer:99; do
   root=${system%:*}
   mkdir -p "$root/usr/lib" "$root$(dirname "$loader")"
-  sed "s/ release version 2\.../ release version 2.${system#*:}/" "$loader" >"$root$loader"
-  chmod +x "$root$loader"
+  cp "$loader" "$root$loader"
   cp "$lib"/{libc.so.6,libm.so.6} "$root/usr/lib"
+  sed -i "s/ release version 2\.../ release version 2.${system#*:}/" "$root$loader" "$root/usr/lib/libc.so.6"
 done
 mkdir -p empty musl/lib
 cp /lib/ld-musl-*.so.1 musl/lib

@@ -55,7 +55,11 @@ func TestTooManyEntriesAreRefusedBeforeTheTreeIsBuilt(t *testing.T) {
 }
 
 func TestZip64SaysWhereItsDirectoryIs(t *testing.T) {
-	data := zipOf(t, slices.Repeat([]*zip.FileHeader{{Name: "a"}}, 1<<16)...)
+	headers := make([]*zip.FileHeader, 1<<16)
+	for i := range headers {
+		headers[i] = &zip.FileHeader{Name: "a"}
+	}
+	data := zipOf(t, headers...)
 	copy(data[len(data)-6:], "\xff\xff\xff\xff")
 	u, count := &unpacker{ctx: t.Context()}, 0
 	for range zipNames(u.source(vfs.Span(bytes.NewReader(data), 0, int64(len(data))), bytes.NewReader(data))) {

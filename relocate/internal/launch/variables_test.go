@@ -78,8 +78,8 @@ func TestRenamingChangesOnlyTheVariable(t *testing.T) {
 		const struct { char before[(1 << 20) - 8192], names[16384]; } large = {{1}, NAMES};
 		int APP_HOME(void) { return 0; }
 		int main(void) {
-			const char *volatile key = "ENV_APP_HOME";
-			printf("%s %s %s %d\n", getenv(key + 4), getenv("APP_HOME_DIR"), getenv("HOME"), !strstr(large.names, key + 4) + !!strstr(large.names, "AP"));
+			const char *volatile key = "ENV_APP_HOME", *volatile start = "AP";
+			printf("%s %s %s %d\n", getenv(key + 4), getenv("APP_HOME_DIR"), getenv("HOME"), !strstr(large.names, key + 4) + !!strstr(large.names, start));
 		}`)
 	w.Sh(`gcc -O -rdynamic -DNAMES="\"$(printf 'APP_HOME.%.0s' {1..1800})\"" app.c -o app`)
 	node := &vfs.Node{Content: vfs.Bytes(w.Read("app"))}
