@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// maxString is Linux's limit for a path. Of a longer string only the end is seen.
+	// maxString is Linux's limit for a path, with its NUL.
 	maxString = 4096
 	// minPadding is more zeros than alignment leaves. conda builds with a long prefix,
 	// and pads the real one with zeros, so such a run belongs to the string before it.
@@ -28,49 +28,75 @@ type statedPath struct {
 	room int
 }
 
-// eachString visits the NUL-terminated runs of a file, the empty ones included.
-// whole is false for the end of a run that passed the limit.
-func eachString(content *vfs.Content, visit func(offset int64, text []byte, whole bool)) (err error) {
+// scan calls visit after each occurrence of a byte in a file, until it returns false.
+func scan(content *vfs.Content, mark byte, visit func(s *scanner, before byte) bool) (err error) {
 	file, err := content.Open()
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
-	reader := bufio.NewReaderSize(io.NewSectionReader(file, 0, content.Size), 16*maxString)
-	offset, whole := int64(0), true
+	s := &scanner{Reader: bufio.NewReaderSize(io.NewSectionReader(file, 0, content.Size), 16*maxString)}
 	for {
-		run, err := reader.ReadSlice(0)
-		switch {
-		case err == nil:
-			visit(offset, run[:len(run)-1], whole && len(run) <= maxString)
-			whole = true
-		case errors.Is(err, bufio.ErrBufferFull):
-			whole = false
-		case errors.Is(err, io.EOF):
+		run, err := s.ReadSlice(mark)
+		if errors.Is(err, io.EOF) {
 			return nil
-		default:
+		} else if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
 			return err
 		}
-		offset += int64(len(run))
+		before := s.last
+		if len(run) > 1 {
+			before = run[len(run)-2]
+		}
+		s.offset += int64(len(run))
+		s.last = run[len(run)-1]
+		if err == nil && !visit(s, before) {
+			return nil
+		}
 	}
 }
 
+// A scanner knows how much of a file it has read, and the last byte of that.
+type scanner struct {
+	*bufio.Reader
+	offset int64
+	last   byte
+}
+
+// restOfString returns the bytes up to the next NUL, without reading them.
+func (s *scanner) restOfString(limit int) (rest []byte, ends bool) {
+	ahead, _ := s.Peek(limit + 1) // the next read reports an error
+	rest, _, ends = bytes.Cut(ahead, []byte{0})
+	return rest, ends
+}
+
+// skipString reads a number of bytes and the zeros after them, which it counts.
+func (s *scanner) skipString(length int) (zeros int) {
+	_, _ = s.Discard(length) // they have been peeked at
+	for next, _ := s.Peek(1); len(next) == 1 && next[0] == 0; next, _ = s.Peek(1) {
+		_, _ = s.Discard(1)
+		zeros++
+	}
+	s.offset += int64(length + zeros)
+	s.last = 0
+	return zeros
+}
+
+// statedPaths looks for slashes, as they are far rarer in a binary than the ends of strings.
 func statedPaths(content *vfs.Content) (paths []statedPath, _ error) {
-	// zeros counts the NULs after the last path's own, and is -1 after any other string.
-	zeros := -1
-	err := eachString(content, func(offset int64, text []byte, whole bool) {
-		switch {
-		case len(text) == 0 && whole && zeros >= 0:
-			zeros++
-			if last := &paths[len(paths)-1]; zeros >= minPadding {
-				last.room = len(last.text) + zeros
-			}
-		case whole && len(text) > 1 && text[0] == '/':
-			paths = append(paths, statedPath{string(text), offset, len(text)})
-			zeros = 0
-		default:
-			zeros = -1
+	err := scan(content, '/', func(s *scanner, before byte) bool {
+		if before != 0 {
+			return true
 		}
+		rest, ends := s.restOfString(maxString - 2)
+		if !ends || len(rest) == 0 {
+			return true
+		}
+		stated := statedPath{text: "/" + string(rest), offset: s.offset - 1, room: 1 + len(rest)}
+		if padding := s.skipString(len(rest)) - 1; padding >= minPadding {
+			stated.room += padding
+		}
+		paths = append(paths, stated)
+		return true
 	})
 	return paths, err
 }
@@ -78,8 +104,11 @@ func statedPaths(content *vfs.Content) (paths []statedPath, _ error) {
 // namesVariable reports whether a string of a binary ends in a name. A linker
 // stores a string as the end of a longer one where it can.
 func namesVariable(content *vfs.Content, name string) (found bool, _ error) {
-	suffix := []byte(name)
-	err := eachString(content, func(_ int64, text []byte, _ bool) { found = found || bytes.HasSuffix(text, suffix) })
+	err := scan(content, name[0], func(s *scanner, _ byte) bool {
+		rest, ends := s.restOfString(len(name) - 1)
+		found = ends && string(rest) == name[1:]
+		return !found
+	})
 	return found, err
 }
 

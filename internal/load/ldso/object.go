@@ -8,6 +8,7 @@ import (
 	"iter"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/bundle/bundle/internal/base/parallel"
 	"github.com/bundle/bundle/internal/base/vfs"
@@ -38,6 +39,8 @@ type Object struct {
 
 	mutex    sync.Mutex
 	bindings []*directBinding
+
+	readAhead, boundAhead atomic.Bool
 }
 
 // SymbolTable holds an object's definitions.

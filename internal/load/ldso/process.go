@@ -148,11 +148,13 @@ func (s *System) load(name string, object *Object, secure bool, libc Libc) *Proc
 		p.require(main, name, true)
 	}
 	main.Needs = nil // a preload is no need of the program
+	p.readAhead(p.Scope[:1])
 	p.loadNeeds(main)
 	if object.Kind == elffile.Library {
 		p.addLibc(main)
 	}
 	p.loadFrom(1)
+	p.bindAhead()
 	return p
 }
 
@@ -208,8 +210,13 @@ func (p *Process) open(caller *Loaded, name string, found Search) {
 }
 
 func (p *Process) loadFrom(first int) {
-	for i := first; i < len(p.Scope); i++ {
-		p.loadNeeds(p.Scope[i])
+	for first < len(p.Scope) {
+		level := p.Scope[first:]
+		first = len(p.Scope)
+		p.readAhead(level)
+		for _, l := range level {
+			p.loadNeeds(l)
+		}
 	}
 }
 

@@ -66,6 +66,17 @@ func (s *Search) done() bool { return s.Path != "" || s.Fatal != nil }
 // Find searches for a name on behalf of an object, as if nothing of that name
 // were loaded yet.
 func (p *Process) Find(by *Loaded, name string) Search {
+	s := p.search(by, name)
+	if redirect := p.System.Redirect; redirect != nil && !p.ignoresRedirect {
+		if file := redirect(by, name, &s); file != "" {
+			s = Search{Via: ViaRedirect, Steps: s.Steps, Skipped: s.Skipped}
+			p.try(&s, file)
+		}
+	}
+	return s
+}
+
+func (p *Process) search(by *Loaded, name string) Search {
 	var s Search
 	wanted, _ := p.expandName(by, name)
 	switch {
@@ -78,12 +89,6 @@ func (p *Process) Find(by *Loaded, name string) Search {
 		p.searchMusl(&s, by, wanted)
 	default:
 		p.searchGlibc(&s, by, wanted)
-	}
-	if redirect := p.System.Redirect; redirect != nil && !p.ignoresRedirect {
-		if file := redirect(by, name, &s); file != "" {
-			s = Search{Via: ViaRedirect, Steps: s.Steps, Skipped: s.Skipped}
-			p.try(&s, file)
-		}
 	}
 	return s
 }

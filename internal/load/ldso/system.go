@@ -49,6 +49,8 @@ type System struct {
 	setups   parallel.Memo[setupKey, *Setup]
 	confOnce sync.Once
 	confDirs []string
+
+	namesReadAhead sync.Map
 }
 
 // AddedPath extends the search path of one file.

@@ -53,7 +53,11 @@ func messageWithoutTarget(f verify.Finding) string {
 	if rest, isSubject := strings.CutPrefix(f.Message, name+" "); isSubject {
 		return rest
 	}
-	return strings.NewReplacer(" on "+name, "", " of "+name, "", ", and "+name, "").Replace(f.Message)
+	message := f.Message
+	for _, lead := range []string{" on ", " of ", ", and "} {
+		message = strings.ReplaceAll(message, lead+name, "")
+	}
+	return message
 }
 
 func dropDigit(r rune) rune {
