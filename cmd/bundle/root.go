@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -38,6 +39,7 @@ var version string
 type app struct {
 	stdout, stderr       io.Writer
 	json, quiet, verbose bool
+	jobs                 uint
 	ci                   ciReport
 	// out is for results, and log for progress and what goes wrong on the way.
 	out, log *render.Printer
@@ -85,6 +87,9 @@ constraint is broken or a test fails; 2 the job could not be done.`,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		PersistentPreRun: func(*cobra.Command, []string) {
+			if a.jobs > 0 {
+				runtime.GOMAXPROCS(min(int(a.jobs), runtime.GOMAXPROCS(0)))
+			}
 			if a.quiet {
 				a.out.Verbosity, a.log.Verbosity = render.Quiet, render.Quiet
 			} else if a.verbose {
@@ -101,6 +106,7 @@ constraint is broken or a test fails; 2 the job could not be done.`,
 	flags.BoolVar(&a.json, "json", false, "print one JSON document")
 	flags.BoolVarP(&a.quiet, "quiet", "q", false, "print only what makes the command fail")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "print every file and symbol")
+	flags.UintVarP(&a.jobs, "jobs", "j", 0, "use at most `N` cores (default: all)")
 	root.AddCommand(
 		a.packCommand(), a.planCommand(), a.verifyCommand(), a.testCommand(), a.treeCommand(), a.diffCommand(),
 		a.installCommand(), a.listCommand(), a.uninstallCommand(),

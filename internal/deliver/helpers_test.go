@@ -13,7 +13,6 @@ import (
 
 	"github.com/bundle/bundle/internal/base/testkit"
 	"github.com/bundle/bundle/internal/base/vfs"
-	"github.com/bundle/bundle/internal/deliver/compress"
 	"github.com/bundle/bundle/internal/plan"
 	"github.com/bundle/bundle/manifest"
 )
@@ -164,8 +163,8 @@ func awkward() nodes {
 	files["share/demo/hollow"] = &vfs.Node{Mode: fs.ModeDir | 0o750, Listed: true}
 	files["share/demo/far"] = vfs.NewLink(strings.Repeat("long", 60) + ".d")
 	files["share/demo/dir-link"] = vfs.NewLink("../../lib")
-	files["share/demo/big"] = regular(0o600, prose(2*compress.GzipBlockSize+5))
-	files["share/demo/blocks"] = regular(0o644, prose(2*compress.GzipBlockSize))
+	files["share/demo/big"] = regular(0o600, prose(2<<20+5))
+	files["share/demo/blocks"] = regular(0o644, prose(2<<20))
 	files["bin/setuid"] = regular(0o755|fs.ModeSetuid, "x")
 	return files
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/bundle/bundle/internal/base/publish"
 	"github.com/bundle/bundle/internal/base/testkit"
 	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/deliver/compress"
 	"github.com/bundle/bundle/internal/deliver/format"
 	"github.com/bundle/bundle/manifest"
 )
@@ -134,7 +135,7 @@ func TestAFullDiskStopsReadingAndEveryGoroutine(t *testing.T) {
 			ctx, cancel := context.WithCancelCause(t.Context())
 			defer cancel(nil)
 			var consumed int64
-			out := format.Output{Writer: fullDisk{}, TempDir: w.Dir, Progress: func(n int64) {
+			out := format.Output{Writer: fullDisk{}, TempDir: w.Dir, Pool: compress.NewPool(), Progress: func(n int64) {
 				consumed += n
 				if name.IsPackage() && consumed > 4<<20 {
 					cancel(syscall.ENOSPC) // as a failed write to the spooled payload does

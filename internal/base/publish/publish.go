@@ -26,6 +26,7 @@ type Batch struct {
 	// BeforeChange lets tests fail any operation.
 	BeforeChange func() error
 
+	mutex   sync.Mutex        // for adding entries side by side
 	hidden  map[string]string // by the directory that each lies in
 	created []string          // the directories that MakeDirs made, outermost first
 	entries []entry
@@ -62,10 +63,12 @@ func (b *Batch) MakeDirs(dir string) error {
 // Add has create make a file or directory at a hidden path, to be renamed to
 // name. It may keep temporary files in the directory of that path.
 func (b *Batch) Add(name string, create func(path string) error) error {
-	hidden, err := b.hiddenDir(name)
+	hidden, err := b.TempDir(name)
 	if err == nil {
+		b.mutex.Lock()
 		e := entry{name, fmt.Sprint(hidden, "/new-", len(b.entries)), fmt.Sprint(hidden, "/old-", len(b.entries))}
 		b.entries = append(b.entries, e)
+		b.mutex.Unlock()
 		err = b.change(func() error { return create(e.new) })
 	}
 	return explain(name, hidden, err)
@@ -113,7 +116,10 @@ func CheckDir(dir string) error {
 	return unix.Access(dir+"/.", unix.W_OK)
 }
 
-func (b *Batch) hiddenDir(name string) (string, error) {
+// TempDir returns the hidden directory beside a name, which Close removes.
+func (b *Batch) TempDir(name string) (string, error) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
 	dir, _ := filepath.Split(name)
 	dir, err := vfs.RealPath(dir + ".")
 	if err != nil || b.hidden[dir] != "" {

@@ -11,6 +11,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -25,6 +26,7 @@ type Content struct {
 
 	original *Content
 	hostPath string
+	digest   atomic.Pointer[string]
 }
 
 // HostPath returns the file of this machine whose bytes the content has, or "".

@@ -86,11 +86,18 @@ func Concatenate(ctx context.Context, w io.Writer, parts ...*Content) error {
 	return nil
 }
 
-// SHA256 returns the content's digest in hexadecimal.
+// SHA256 returns the content's digest in hexadecimal. Only the first call reads the content.
 func (c *Content) SHA256(ctx context.Context) (string, error) {
+	if known := c.digest.Load(); known != nil {
+		return *known, nil
+	}
 	hash := sha256.New()
-	err := c.CopyTo(ctx, hash)
-	return hex.EncodeToString(hash.Sum(nil)), err
+	if err := c.CopyTo(ctx, hash); err != nil {
+		return "", err
+	}
+	digest := hex.EncodeToString(hash.Sum(nil))
+	c.digest.Store(&digest)
+	return digest, nil
 }
 
 // WriteFile stores the content in a new file that only its owner can read.

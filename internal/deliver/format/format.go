@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/deliver/compress"
 	"github.com/bundle/bundle/internal/inspect/installable"
 	"github.com/bundle/bundle/internal/inspect/target"
 	"github.com/bundle/bundle/internal/plan"
@@ -69,6 +70,8 @@ type Artifact struct {
 	// Write produces a file. Without it the artifact is a directory that holds Files.
 	Write func(context.Context, *Output) error
 	Files *vfs.Tree
+	// Compression is that of the files in it. Artifacts with the same one share the work.
+	Compression compress.Setting
 	// CheckPlace, if set, refuses what lies at the artifact's path. It runs again just before the rename.
 	CheckPlace func() error
 	// Package is the name that a package manager knows it by, if any. Files are then from "/".

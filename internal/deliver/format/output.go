@@ -18,6 +18,18 @@ type Output struct {
 	TempDir string
 	// Progress is told of the files' bytes as they are consumed.
 	Progress func(bytes int64)
+	Pool     *compress.Pool
+}
+
+// Compress passes what fill writes through a compressor into the output.
+func (o Output) Compress(ctx context.Context, setting compress.Setting, fill func(*compress.Stream) error) error {
+	return o.Pool.Compress(ctx, setting, o.Writer, fill)
+}
+
+// Into returns the output with another destination.
+func (o Output) Into(w io.Writer) *Output {
+	o.Writer = w
+	return &o
 }
 
 // Fill passes what write produces to the output, and returns its size.
@@ -29,12 +41,11 @@ func (o Output) Fill(ctx context.Context, write func(context.Context, *Output) e
 	o.Writer = buffered
 	err := write(ctx, &o)
 	_ = buffered.Flush() // the sink reports through ctx
-	compress.FreeBuffers(counted.size)
 	return counted.size, cmp.Or(context.Cause(ctx), err)
 }
 
-// A sink turns a failed write into the end of a context. The compressors must
-// not see the error, as they would leave their goroutines running.
+// A sink turns a failed write into the end of a context, so that a format need
+// not check each of its small writes.
 type sink struct {
 	w    io.Writer
 	fail context.CancelCauseFunc

@@ -14,7 +14,6 @@ import (
 // A hashing computes the digests of the tree's binaries, and of the originals of
 // the vendored ones, in the background.
 type hashing struct {
-	digests   parallel.Memo[*vfs.Content, string]
 	originals map[*plan.Binary]*vfs.Content
 	done      chan error
 }
@@ -26,26 +25,21 @@ func startHashing(ctx context.Context, bundle *plan.Bundle) *hashing {
 		shipped := bundle.Tree.Get(b.Path).Content
 		contents = append(contents, shipped)
 		if b.Class == manifest.Vendored {
-			h.originals[b] = shipped
-			for h.originals[b].Original() != nil {
-				h.originals[b] = h.originals[b].Original()
+			h.originals[b] = cmp.Or(shipped.Original(), shipped)
+			if h.originals[b] != shipped {
+				contents = append(contents, h.originals[b])
 			}
-			contents = append(contents, h.originals[b])
 		}
 	}
 	// The largest first, so that no core is left alone with one at the end.
 	slices.SortStableFunc(contents, func(a, b *vfs.Content) int { return cmp.Compare(b.Size, a.Size) })
 	go func() {
 		h.done <- parallel.Each(ctx, contents, func(content *vfs.Content) error {
-			_, err := h.digest(ctx, content)
+			_, err := content.SHA256(ctx)
 			return err
 		})
 	}()
 	return h
-}
-
-func (h *hashing) digest(ctx context.Context, content *vfs.Content) (string, error) {
-	return h.digests.Get(content, func() (string, error) { return content.SHA256(ctx) })
 }
 
 // fillIn hashes the remaining files, and enters every digest in the record.
@@ -57,7 +51,7 @@ func (h *hashing) fillIn(ctx context.Context, record *manifest.Record, tree *pla
 		if origin.SHA256 != "" {
 			continue // from the record of an earlier bundle
 		}
-		if origin.SHA256, err = h.digest(ctx, h.originals[b]); err != nil {
+		if origin.SHA256, err = h.originals[b].SHA256(ctx); err != nil {
 			return err
 		}
 	}
@@ -67,7 +61,7 @@ func (h *hashing) fillIn(ctx context.Context, record *manifest.Record, tree *pla
 	}
 	return parallel.Each(ctx, files, func(file *manifest.File) (err error) {
 		if content := tree.Get(file.Path).Content; content != nil {
-			file.SHA256, err = h.digest(ctx, content)
+			file.SHA256, err = content.SHA256(ctx)
 		}
 		return err
 	})

@@ -89,7 +89,7 @@ func (Format) Prepare(job format.Job) (*format.Artifact, error) {
 	version += "-r" + a.Release
 	return &format.Artifact{
 		Name: fmt.Sprintf("%s_%s_%s.apk", name, version, info.APK.Arch), Package: name, Version: version,
-		Files: a.Root, Findings: a.Findings, Write: a.write,
+		Files: a.Root, Findings: a.Findings, Compression: a.Compression, Write: a.write,
 	}, nil
 }
 

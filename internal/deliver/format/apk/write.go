@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/deliver/compress"
 	"github.com/bundle/bundle/internal/deliver/format"
 	"github.com/bundle/bundle/internal/deliver/format/packaging"
 	"github.com/bundle/bundle/internal/deliver/format/tarball"
@@ -30,7 +31,7 @@ func (a *apk) write(ctx context.Context, out *format.Output) error {
 		if err != nil {
 			return err
 		}
-		if err := a.Compression.Compress(ctx, out, func(w io.Writer) error { return a.writeControl(w, digest) }); err != nil {
+		if err := out.Compress(ctx, a.Compression, func(s *compress.Stream) error { return a.writeControl(s, digest) }); err != nil {
 			return err
 		}
 		return payload.CopyTo(ctx, out)
@@ -64,10 +65,15 @@ func (a *apk) writeControl(w io.Writer, payloadDigest string) error {
 }
 
 func (a *apk) writePayload(ctx context.Context, out *format.Output) error {
-	return a.Compression.Compress(ctx, out, func(w io.Writer) error {
-		archive := tar.NewWriter(w)
+	return out.Compress(ctx, a.Compression, func(stream *compress.Stream) error {
+		archive := tar.NewWriter(stream)
 		for name, node := range a.Root.All() {
-			if err := a.writeEntry(ctx, out, archive, name, node); err != nil {
+			err := a.writeHeader(ctx, archive, name, node)
+			if err == nil && node.Content != nil {
+				stream.StartFile(node.Content)
+				err = out.Copy(ctx, archive, node)
+			}
+			if err != nil {
 				return err
 			}
 		}
@@ -75,7 +81,7 @@ func (a *apk) writePayload(ctx context.Context, out *format.Output) error {
 	})
 }
 
-func (a *apk) writeEntry(ctx context.Context, out *format.Output, archive *tar.Writer, name string, node *vfs.Node) error {
+func (a *apk) writeHeader(ctx context.Context, archive *tar.Writer, name string, node *vfs.Node) error {
 	header := tarball.Header(name, node, a.Time)
 	header.Format = tar.FormatPAX
 	if !node.Mode.IsDir() {
@@ -94,8 +100,5 @@ func (a *apk) writeEntry(ctx context.Context, out *format.Output, archive *tar.W
 	if err := archive.WriteHeader(header); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	if node.Content == nil {
-		return nil
-	}
-	return out.Copy(ctx, archive, node)
+	return nil
 }

@@ -83,7 +83,7 @@ func (Format) Prepare(job format.Job) (*format.Artifact, error) {
 	if job.Request.Epoch != "" {
 		version = job.Request.Epoch + ":" + version
 	}
-	return &format.Artifact{Name: fileName, Package: name, Version: version, Files: p.Root, Findings: p.Findings, Write: p.write}, nil
+	return &format.Artifact{Name: fileName, Package: name, Version: version, Files: p.Root, Findings: p.Findings, Compression: p.Compression, Write: p.write}, nil
 }
 
 func decodeZstd(r io.Reader) (io.ReadCloser, error) {

@@ -21,7 +21,7 @@ import (
 )
 
 func (p *pacman) write(ctx context.Context, out *format.Output) error {
-	mtree, err := p.mtree(ctx)
+	mtree, err := p.mtree(ctx, out)
 	if err != nil {
 		return err
 	}
@@ -35,7 +35,7 @@ func (p *pacman) write(ctx context.Context, out *format.Output) error {
 		p.Root.All()(yield)
 	}
 	body := func(w io.Writer, _ string, node *vfs.Node) error { return out.Copy(ctx, w, node) }
-	return tarball.Write(ctx, out, p.Compression, p.Time, entries, body)
+	return out.Compress(ctx, p.Compression, func(s *compress.Stream) error { return tarball.Write(ctx, s, p.Time, entries, body) })
 }
 
 // As in a deb or rpm, an upgrade runs the install scripts too.
@@ -69,7 +69,7 @@ func (p *pacman) installFile() (file []byte) {
 	return file
 }
 
-func (p *pacman) mtree(ctx context.Context) ([]byte, error) {
+func (p *pacman) mtree(ctx context.Context, out *format.Output) ([]byte, error) {
 	list := []byte("#mtree\n")
 	for name, node := range p.Root.All() {
 		list = fmt.Appendf(list, "./%s time=%d.0 mode=%o uid=%d gid=%d", escape(name), node.TimeOr(p.Time).Unix(), vfs.UnixMode(node.Mode), node.UID, node.GID)
@@ -92,7 +92,7 @@ func (p *pacman) mtree(ctx context.Context) ([]byte, error) {
 		}
 	}
 	var packed bytes.Buffer
-	err := compress.Gzip.Default().Compress(ctx, &packed, func(w io.Writer) error { return vfs.Bytes(list).CopyTo(ctx, w) })
+	err := out.Into(&packed).Compress(ctx, compress.Gzip.Default(), func(s *compress.Stream) error { return vfs.Bytes(list).CopyTo(ctx, s) })
 	return packed.Bytes(), err
 }
 

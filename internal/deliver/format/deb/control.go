@@ -21,6 +21,7 @@ import (
 
 	"github.com/bundle/bundle/internal/base/vfs"
 	"github.com/bundle/bundle/internal/deliver/compress"
+	"github.com/bundle/bundle/internal/deliver/format"
 	"github.com/bundle/bundle/internal/deliver/format/tarball"
 	"github.com/bundle/bundle/internal/rules/relation"
 	"github.com/bundle/bundle/manifest"
@@ -30,7 +31,7 @@ func maintainer(m *manifest.Manifest) string {
 	return cmp.Or(strings.TrimSpace(m.Maintainer), "Unspecified <unspecified@example.invalid>")
 }
 
-func (d *deb) controlArchive(ctx context.Context, inventory *inventory) (*vfs.Content, error) {
+func (d *deb) controlArchive(ctx context.Context, out *format.Output, inventory *inventory) (*vfs.Content, error) {
 	control, err := d.controlFile(inventory.installedKiB)
 	if err != nil {
 		return nil, err
@@ -55,8 +56,9 @@ func (d *deb) controlArchive(ctx context.Context, inventory *inventory) (*vfs.Co
 		return nil, err
 	}
 	var archive bytes.Buffer
-	err = tarball.Write(ctx, &archive, compress.Gzip.Default(), d.Time, vfs.Below(".", files.All()), func(w io.Writer, _ string, node *vfs.Node) error {
-		return node.Content.CopyTo(ctx, w)
+	body := func(w io.Writer, _ string, node *vfs.Node) error { return node.Content.CopyTo(ctx, w) }
+	err = out.Into(&archive).Compress(ctx, compress.Gzip.Default(), func(s *compress.Stream) error {
+		return tarball.Write(ctx, s, d.Time, vfs.Below(".", files.All()), body)
 	})
 	return vfs.Bytes(archive.Bytes()), err
 }

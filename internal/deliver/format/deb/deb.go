@@ -70,7 +70,10 @@ func (Format) Prepare(job format.Job) (*format.Artifact, error) {
 		Provides: d.relations(relation.Provides), Replaces: d.relations(relation.Replaces),
 		Conflicts: d.relations(relation.Conflicts), Breaks: d.relations(breaks), PreInstall: d.Scripts[packaging.PreInstall],
 	})
-	return &format.Artifact{Name: fileName, Package: d.name, Version: candidate.Version, Candidate: candidate, Files: d.Root, Findings: d.Findings, Write: d.write}, nil
+	return &format.Artifact{
+		Name: fileName, Package: d.name, Version: candidate.Version, Candidate: candidate,
+		Files: d.Root, Findings: d.Findings, Compression: d.Compression, Write: d.write,
+	}, nil
 }
 
 func packageName(name string) string {

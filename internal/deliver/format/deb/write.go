@@ -12,6 +12,7 @@ import (
 
 	"github.com/bundle/bundle/internal/base/text"
 	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/deliver/compress"
 	"github.com/bundle/bundle/internal/deliver/format"
 	"github.com/bundle/bundle/internal/deliver/format/tarball"
 )
@@ -41,7 +42,7 @@ func (d *deb) write(ctx context.Context, out *format.Output) error {
 		if data.Size > maxArMemberSize {
 			return fmt.Errorf("its files take %s, and a deb holds less than 10 GB; use another format", text.Size(data.Size))
 		}
-		control, err := d.controlArchive(ctx, &files)
+		control, err := d.controlArchive(ctx, out, &files)
 		if err != nil {
 			return err
 		}
@@ -71,7 +72,7 @@ func (d *deb) writeData(ctx context.Context, out *format.Output, files *inventor
 		files.installedKiB += max(1, (node.Size()+1023)/1024)
 	}
 	hash := md5.New()
-	return tarball.Write(ctx, out, d.Compression, d.Time, all, func(w io.Writer, name string, node *vfs.Node) error {
+	body := func(w io.Writer, name string, node *vfs.Node) error {
 		name = strings.TrimPrefix(name, "./")
 		if node.Config != vfs.NotConfig {
 			// dpkg keeps the digests of these itself.
@@ -82,7 +83,8 @@ func (d *deb) writeData(ctx context.Context, out *format.Output, files *inventor
 		err := out.Copy(ctx, io.MultiWriter(w, hash), node)
 		fmt.Fprintf(&files.md5sums, "%x  %s\n", hash.Sum(nil), name)
 		return err
-	})
+	}
+	return out.Compress(ctx, d.Compression, func(s *compress.Stream) error { return tarball.Write(ctx, s, d.Time, all, body) })
 }
 
 func (d *deb) writeAr(ctx context.Context, w io.Writer, members []arMember) error {

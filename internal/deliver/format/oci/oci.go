@@ -65,7 +65,7 @@ func (Format) Prepare(job format.Job) (_ *format.Artifact, err error) {
 	if err := i.configure(); err != nil {
 		return nil, err
 	}
-	return &format.Artifact{Name: job.FileName(".oci.tar"), Findings: i.findings, Write: i.write}, nil
+	return &format.Artifact{Name: job.FileName(".oci.tar"), Findings: i.findings, Compression: i.compression, Write: i.write}, nil
 }
 
 func compression(m *manifest.Manifest) (compress.Setting, error) {

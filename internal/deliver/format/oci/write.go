@@ -57,9 +57,10 @@ func (i *image) writeLayers(ctx context.Context, out *format.Output, l *layout, 
 	}
 	next, uncompressed := layers[0], sha256.New()
 	writeTar := func(ctx context.Context, out *format.Output) error {
-		return i.compression.Compress(ctx, out, func(w io.Writer) error {
+		return out.Compress(ctx, i.compression, func(stream *compress.Stream) error {
+			stream.Hash(uncompressed)
 			body := func(w io.Writer, _ string, node *vfs.Node) error { return out.Copy(ctx, w, node) }
-			return tarball.Write(ctx, io.MultiWriter(w, uncompressed), compress.None.Default(), next.time, next.files.All(), body)
+			return tarball.Write(ctx, stream, next.time, next.files.All(), body)
 		})
 	}
 	return out.Spool(ctx, writeTar, func(blob *vfs.Content) error {
@@ -126,7 +127,7 @@ func (i *image) writeLayout(ctx context.Context, out *format.Output, l *layout) 
 		}
 	}
 	body := func(w io.Writer, _ string, node *vfs.Node) error { return node.Content.CopyTo(ctx, w) }
-	return tarball.Write(ctx, out, compress.None.Default(), i.Time, tree.All(), body)
+	return out.Compress(ctx, compress.None.Default(), func(s *compress.Stream) error { return tarball.Write(ctx, s, i.Time, tree.All(), body) })
 }
 
 // reference returns the nearest repository and tag that registries and OCI layouts allow.

@@ -101,10 +101,11 @@ func (r *rpm) writePayload(ctx context.Context, out *format.Output, b rpmlib.Pac
 		requireFeature(b, "PayloadIsXz", "5.2-1")
 	}
 	files, hash := r.ownedFiles(), sha256.New()
-	archive := new(cpioWriter)
-	err := c.Compress(ctx, io.MultiWriter(out, hash), func(w io.Writer) error {
-		archive.w = w
-		return r.writeCpio(ctx, out, archive, files)
+	var size int64
+	err := out.Into(io.MultiWriter(out, hash)).Compress(ctx, c, func(stream *compress.Stream) error {
+		err := r.writeCpio(ctx, out, stream, files)
+		size = stream.Size()
+		return err
 	})
 	b.AddCustomTag(tagPayloadCompressor, rpmlib.EntryString(string(c.Method)))
 	b.AddCustomTag(tagPayloadFlags, rpmlib.EntryString(strconv.Itoa(c.Level)))
@@ -112,50 +113,42 @@ func (r *rpm) writePayload(ctx context.Context, out *format.Output, b rpmlib.Pac
 	if len(files) > 0 {
 		r.describeFiles(b, files)
 	}
-	return archive.size, err
+	return size, err
 }
 
-// A cpioWriter counts its bytes, as headers and files start at multiples of four.
-type cpioWriter struct {
-	w    io.Writer
-	size int64
+// writeAligned pads a text, as headers and files start at multiples of four.
+func writeAligned(stream *compress.Stream, text string) error {
+	padding := -(stream.Size() + int64(len(text))) & 3
+	_, err := io.WriteString(stream, text+"\x00\x00\x00"[:padding])
+	return err
 }
 
-func (c *cpioWriter) Write(p []byte) (int, error) {
-	c.size += int64(len(p))
-	return c.w.Write(p)
-}
-
-// writeAligned has no error to return: the output reports one by ending the context.
-func (c *cpioWriter) writeAligned(text string) {
-	padding := -(c.size + int64(len(text))) & 3
-	_, _ = io.WriteString(c, text+"\x00\x00\x00"[:padding])
+func cpioHeader(name string, inode, mode uint32, date time.Time, size int64) string {
+	const owner, links, devices, checksum = 0, 1, 0, 0
+	return fmt.Sprintf("070701%08x%08x%016x%08x%08x%08x%032x%08x%08x%s\x00",
+		inode, mode, owner, links, date.Unix(), size, devices, len(name)+1, checksum, name)
 }
 
 // writeCpio writes the "newc" format, and notes each file's digest.
-func (r *rpm) writeCpio(ctx context.Context, out *format.Output, w *cpioWriter, files []*file) error {
-	header := func(name string, inode, mode uint32, date time.Time, size int64) {
-		const owner, links, devices, checksum = 0, 1, 0, 0
-		w.writeAligned(fmt.Sprintf("070701%08x%08x%016x%08x%08x%08x%032x%08x%08x%s\x00",
-			inode, mode, owner, links, date.Unix(), size, devices, len(name)+1, checksum, name))
-	}
-	hash := sha256.New()
+func (r *rpm) writeCpio(ctx context.Context, out *format.Output, stream *compress.Stream, files []*file) (err error) {
 	for _, f := range files {
-		if err := context.Cause(ctx); err != nil {
+		if err := writeAligned(stream, cpioHeader("."+f.path, f.inode, f.unixMode(), f.TimeOr(r.Time), f.Size())); err != nil {
 			return err
 		}
-		header("."+f.path, f.inode, f.unixMode(), f.TimeOr(r.Time), f.Size())
 		if f.Content != nil {
-			hash.Reset()
-			if err := out.Copy(ctx, io.MultiWriter(w, hash), f.Node); err != nil {
+			if f.digest, err = f.Content.SHA256(ctx); err != nil {
 				return err
 			}
-			f.digest = hex.EncodeToString(hash.Sum(nil))
+			stream.StartFile(f.Content)
+			if err := out.Copy(ctx, stream, f.Node); err != nil {
+				return err
+			}
 		}
-		w.writeAligned(f.Link)
+		if err := writeAligned(stream, f.Link); err != nil {
+			return err
+		}
 	}
-	header("TRAILER!!!", 0, 0, r.Time, 0)
-	return nil
+	return writeAligned(stream, cpioHeader("TRAILER!!!", 0, 0, r.Time, 0))
 }
 
 // describeFiles adds the header's file list, which has one array for each attribute.

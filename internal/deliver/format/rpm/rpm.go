@@ -52,5 +52,5 @@ func (Format) Prepare(job format.Job) (*format.Artifact, error) {
 		Name: r.name, Arch: r.Machine.RPM, Depends: r.requirements(),
 		Provides: r.Relations[relation.Provides], Replaces: r.Relations[relation.Replaces], Conflicts: r.Relations[relation.Conflicts],
 	})
-	return &format.Artifact{Name: fileName, Package: r.name, Version: candidate.Version, Candidate: candidate, Files: r.Root, Findings: r.Findings, Write: r.write}, nil
+	return &format.Artifact{Name: fileName, Package: r.name, Version: candidate.Version, Candidate: candidate, Files: r.Root, Findings: r.Findings, Compression: r.Compression, Write: r.write}, nil
 }

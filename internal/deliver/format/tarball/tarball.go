@@ -25,31 +25,30 @@ func (f Format) Prepare(job format.Job) (*format.Artifact, error) {
 func (f Format) Artifact(job format.Job, label string, entries vfs.Entries) *format.Artifact {
 	write := func(ctx context.Context, out *format.Output) error {
 		body := func(w io.Writer, _ string, node *vfs.Node) error { return out.Copy(ctx, w, node) }
-		return Write(ctx, out, f.Method.Default(), job.Time, entries, body)
+		return out.Compress(ctx, f.Method.Default(), func(s *compress.Stream) error { return Write(ctx, s, job.Time, entries, body) })
 	}
-	return &format.Artifact{Name: job.FileName(label + ".tar" + f.Method.Suffix()), Write: write}
+	return &format.Artifact{Name: job.FileName(label + ".tar" + f.Method.Suffix()), Compression: f.Method.Default(), Write: write}
 }
 
 // Write leaves the bytes of regular files to body. It writes GNU's format, the
 // only one with long names and large files that dpkg reads. Only an entry with
 // capabilities needs pax.
-func Write(ctx context.Context, w io.Writer, c compress.Setting, date time.Time, entries vfs.Entries, body func(w io.Writer, name string, node *vfs.Node) error) error {
-	return c.Compress(ctx, w, func(w io.Writer) error {
-		archive := tar.NewWriter(w)
-		for name, node := range entries {
-			if err := archive.WriteHeader(Header(name, node, date)); err != nil {
-				return fmt.Errorf("%s: %w", name, err)
-			}
-			err := context.Cause(ctx)
-			if err == nil && node.Content != nil {
-				err = body(archive, name, node)
-			}
-			if err != nil {
-				return err
-			}
+func Write(ctx context.Context, stream *compress.Stream, date time.Time, entries vfs.Entries, body func(w io.Writer, name string, node *vfs.Node) error) error {
+	archive := tar.NewWriter(stream)
+	for name, node := range entries {
+		if err := archive.WriteHeader(Header(name, node, date)); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
 		}
-		return archive.Close()
-	})
+		err := context.Cause(ctx)
+		if err == nil && node.Content != nil {
+			stream.StartFile(node.Content)
+			err = body(archive, name, node)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return archive.Close()
 }
 
 // Header describes a node in GNU's format.

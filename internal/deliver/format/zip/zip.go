@@ -2,14 +2,14 @@
 package zip
 
 import (
+	"archive/zip"
 	"context"
+	"encoding/binary"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"time"
-
-	"github.com/klauspost/compress/flate"
-	"github.com/klauspost/compress/zip"
-	"github.com/klauspost/pgzip"
+	"unicode/utf8"
 
 	"github.com/bundle/bundle/internal/base/vfs"
 	"github.com/bundle/bundle/internal/deliver/compress"
@@ -29,77 +29,97 @@ func (Format) Prepare(job format.Job) (*format.Artifact, error) {
 			}
 		}
 	}
-	return &format.Artifact{Name: job.FileName(".zip"), Write: func(ctx context.Context, out *format.Output) error { return write(ctx, out, job) }}, nil
+	return &format.Artifact{
+		Name: job.FileName(".zip"), Compression: compress.Gzip.Default(),
+		Write: func(ctx context.Context, out *format.Output) error { return write(ctx, out, job) },
+	}, nil
+}
+
+// A writer reads files ahead of the entry that is being written, so that many
+// small files are compressed at once. Its Write takes that entry's bytes.
+type writer struct {
+	archive *zip.Writer
+	joiner  *compress.Joiner
+	header  *zip.FileHeader
+	entry   io.Writer
+}
+
+func (w *writer) Write(p []byte) (int, error) {
+	w.header.CompressedSize64 += uint64(len(p))
+	w.header.CompressedSize = uint32(w.header.CompressedSize64) //nolint:staticcheck // archive/zip writes this one below 4 GiB
+	return w.entry.Write(p)
 }
 
 func write(ctx context.Context, out *format.Output, job format.Job) error {
-	level := compress.Gzip.Default().Level
-	serial, err := flate.NewWriter(nil, level)
-	if err != nil {
-		return err
-	}
-	parallel, err := pgzip.NewWriterLevel(nil, level)
-	if err != nil {
-		return err
-	}
-	var size int64 // of the entry that is being added
-	archive := zip.NewWriter(out)
-	archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) {
-		if size > compress.GzipBlockSize {
-			return parallel, compress.RestartGzip(parallel, &gzipBody{w: w})
-		}
-		serial.Reset(w)
-		return serial, nil
-	})
-	// Closing ends the compressor's goroutines, which matters after an error too.
-	defer archive.Close()
-
-	first := time.Date(1980, time.January, 1, 0, 0, 0, 0, time.UTC)
+	w := &writer{archive: zip.NewWriter(out)}
+	w.joiner = out.Pool.Join(ctx, compress.Gzip.Default(), w)
+	defer w.joiner.Close()
 	for name, node := range vfs.Below(job.TopDir(), job.Tree.All()) {
-		header := &zip.FileHeader{Name: name, Modified: node.TimeOr(job.Time)}
-		if header.Modified.Before(first) {
-			header.Modified = first
-		}
-		header.SetMode(node.Mode)
-		size = node.Size()
-		if node.Mode.IsDir() {
-			header.Name += "/"
-		} else if node.Content != nil {
-			header.Method = zip.Deflate
-		}
-		entry, err := archive.CreateHeader(header)
-		switch {
-		case err != nil:
-			return fmt.Errorf("%s: %w", name, err)
-		case ctx.Err() != nil:
-			return context.Cause(ctx)
-		case node.IsLink():
-			_, err = io.WriteString(entry, node.Link)
-		case node.Content != nil:
-			err = out.Copy(ctx, entry, node)
-		}
-		if err != nil {
+		if err := w.add(ctx, out, newHeader(name, node, job.Time), node); err != nil {
 			return err
 		}
 	}
-	return archive.Close()
+	if err := w.joiner.Flush(); err != nil {
+		return err
+	}
+	return w.archive.Close()
 }
 
-// gzipBody passes on a gzip stream without its header and trailer. What is left
-// is the deflate stream that a zip holds, and pgzip makes that in parallel.
-type gzipBody struct {
-	w       io.Writer
-	skipped int
-	held    []byte
+// add relies on archive/zip reading the sizes and the checksum from the header
+// only when the entry ends, as they follow its data.
+func (w *writer) add(ctx context.Context, out *format.Output, header *zip.FileHeader, node *vfs.Node) error {
+	w.joiner.Then(func() (err error) {
+		w.header = header
+		if w.entry, err = w.archive.CreateRaw(header); err != nil {
+			return fmt.Errorf("%s: %w", header.Name, err)
+		}
+		if node.IsLink() {
+			_, err = io.WriteString(w, node.Link)
+		}
+		return err
+	})
+	if node.Content == nil {
+		header.CRC32 = crc32.ChecksumIEEE([]byte(node.Link))
+		return nil
+	}
+	checksum := crc32.NewIEEE()
+	w.joiner.StartFile(node.Content)
+	if err := out.Copy(ctx, io.MultiWriter(checksum, w.joiner), node); err != nil {
+		return err
+	}
+	header.CRC32 = checksum.Sum32()
+	return w.joiner.End()
 }
 
-func (g *gzipBody) Write(p []byte) (int, error) {
-	const headerSize, trailerSize = 10, 8
-	skip := min(headerSize-g.skipped, len(p))
-	g.skipped += skip
-	g.held = append(g.held, p[skip:]...)
-	ready := max(len(g.held)-trailerSize, 0)
-	_, err := g.w.Write(g.held[:ready])
-	g.held = append(g.held[:0], g.held[ready:]...)
-	return len(p), err
+// From PKWARE's APPNOTE, and Info-ZIP's list of extra fields.
+const (
+	flagSizesFollow = 0x8
+	flagUTF8        = 0x800
+	version20       = 20
+	unixTimeField   = "UT\x05\x00\x01"
+)
+
+var firstTime = time.Date(1980, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+func newHeader(name string, node *vfs.Node, fallback time.Time) *zip.FileHeader {
+	h := &zip.FileHeader{Name: name, CreatorVersion: version20, ReaderVersion: version20, UncompressedSize64: uint64(node.Size())}
+	h.SetMode(node.Mode)
+	if utf8.ValidString(name) && len(name) > utf8.RuneCountInString(name) {
+		h.Flags |= flagUTF8
+	}
+	if node.Mode.IsDir() {
+		h.Name += "/"
+	} else {
+		h.Flags |= flagSizesFollow
+	}
+	if node.Content != nil {
+		h.Method = zip.Deflate
+	}
+	date := node.TimeOr(fallback).UTC()
+	if date.Before(firstTime) {
+		date = firstTime
+	}
+	h.SetModTime(date) //nolint:staticcheck // CreateRaw ignores Modified
+	h.Extra = binary.LittleEndian.AppendUint32([]byte(unixTimeField), uint32(date.Unix()))
+	return h
 }
