@@ -4,7 +4,8 @@ recipes:
   - name: openmpi
     reason: Open MPI loads its transports and launchers as components
     # Open MPI 5 links a copy of libopen-pal into mpirun.
-    when: [libopen-pal.so*, mpirun]
+    # libmpi names a library for debuggers, which the program itself never opens.
+    when: [libopen-pal.so*, libmpi.so.40*, mpirun]
     parts:
       - {name: help, from: "{prefix}/share/openmpi", holds: help-opal-runtime.txt, skip: "*-wrapper-data.txt", required: true}
       - {name: components, from: ["{here}/openmpi/lib/openmpi3", "{here}/openmpi", "{prefix}/lib{,64}/openmpi"], holds: mca_*.so, only: mca_*.so}

@@ -18,7 +18,7 @@ import (
 // Checksums ships the files in which binaries keep checksums of themselves, and
 // warns where an edit has made one wrong. It comes after every edit to a binary.
 func Checksums(_ context.Context, build *source.Build, bundle *plan.Bundle) error {
-	var outdated []string
+	outdated := map[verify.Severity][]string{}
 	listings := map[string][]fs.DirEntry{}
 	for _, b := range bundle.Placed() {
 		dir := path.Dir(b.Source)
@@ -36,13 +36,25 @@ func Checksums(_ context.Context, build *source.Build, bundle *plan.Bundle) erro
 				}
 			}
 			if bundle.Tree.Get(b.Path).Content.HostPath() != b.Source {
-				outdated = lists.AppendNew(outdated, b.Path)
+				severity := severityOfOutdated(b)
+				outdated[severity] = lists.AppendNew(outdated[severity], b.Path)
 			}
 		}
 	}
-	bundle.SayOfFiles(verify.Warning, code.StaleChecksum, outdated, "edited, so the checksum file beside it no longer matches, and a FIPS self-test will fail",
-		"leave it to the target with --external, or link it with the search path that `bundle plan -v` shows and make the checksum anew")
+	for _, severity := range []verify.Severity{verify.Warning, verify.Note} {
+		bundle.SayOfFiles(severity, code.StaleChecksum, outdated[severity], "edited, so the checksum file beside it no longer matches, and a FIPS self-test will fail",
+			"leave it to the target with --external, or link it with the search path that `bundle plan -v` shows and make the checksum anew")
+	}
 	return nil
+}
+
+// severityOfOutdated is lower for a module that a recipe brought. Distributions give
+// those a checksum whoever uses them, so it does not show that the program needs FIPS mode.
+func severityOfOutdated(b *plan.Binary) verify.Severity {
+	if b.Recipe != "" && !b.Kept {
+		return verify.Note
+	}
+	return verify.Warning
 }
 
 // checksumsOf picks a binary's checksum files from the sorted listing of its directory.
