@@ -28,3 +28,20 @@ conda_env() {
   micromamba create -q -y -p "$dir" -c conda-forge "$@" >/dev/null
   touch "$dir/.complete"
 }
+
+# debian_root NAME SUITE [FLAG...] makes a minimal system in $cache/NAME, once.
+debian_root() {
+  local root=$cache/$1
+  [ -e "$root" ] && return
+  as_root rm -rf "$root.partial"
+  as_root debootstrap --variant=minbase "${@:3}" "$2" "$root.partial" >/dev/null
+  mv "$root.partial" "$root"
+}
+
+# use_apt_of ROOT DIR sets the array `apt` to flags with which apt reads ROOT's sources, and keeps its state in DIR.
+use_apt_of() {
+  mkdir -p "$2"/{lists,archives}/partial
+  apt=(-o "Dir::Etc::SourceList=$1/etc/apt/sources.list" -o Dir::Etc::SourceParts=- -o "Dir::State::Lists=$2/lists"
+    -o Dir::State::Status=/dev/null -o "Dir::Cache=$2" -o APT::Sandbox::User=root -o Acquire::Languages=none)
+  apt-get -qq "${apt[@]}" update
+}
