@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/bundle/bundle/docs"
 	"github.com/bundle/bundle/internal/base/testkit"
@@ -62,6 +63,22 @@ func TestReferenceIsTheLiveHelp(t *testing.T) {
 	}
 	if readFile(t, file) != want {
 		t.Error("docs/commands.md differs from the help; run go test ./cmd/bundle -run Reference -update")
+	}
+}
+
+func TestPackHelpShowsEveryFlagOnceAndTheCommonOnesFirst(t *testing.T) {
+	pack, _, err := new(app).rootCommand("bundle").Find([]string{"pack"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	text := help(t, pack)
+	pack.LocalFlags().VisitAll(func(flag *pflag.Flag) {
+		if rows := regexp.MustCompile(`(?m)^  (-., |    )--`+flag.Name+` `).FindAllString(text, -1); len(rows) != 1 {
+			t.Errorf("--%s has %d rows", flag.Name, len(rows))
+		}
+	})
+	if !strings.Contains(text, "[flags]\n\nCommon flags:\n      --format ") {
+		t.Errorf("the common flags do not come first:\n%s", text)
 	}
 }
 

@@ -6,7 +6,9 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// usageTemplate is cobra's, but for ending in the examples.
+func init() { cobra.AddTemplateFunc("flagsHelp", flagsHelp) }
+
+// usageTemplate is cobra's, except that it groups flags and ends in the examples.
 const usageTemplate = `Usage:
   {{if .HasAvailableSubCommands}}{{.CommandPath}} COMMAND{{else}}{{.UseLine}}{{end}}
 {{- if .HasAvailableSubCommands}}
@@ -15,8 +17,7 @@ Commands:{{range .Commands}}{{if .IsAvailableCommand}}
   {{rpad .Name .NamePadding}} {{.Short}}{{end}}{{end}}{{end}}
 {{- if .HasAvailableLocalFlags}}
 
-Flags:
-{{.LocalFlags.FlagUsages | trimTrailingWhitespaces}}{{end}}
+{{flagsHelp .LocalFlags}}{{end}}
 {{- if .HasAvailableInheritedFlags}}
 
 Global flags:

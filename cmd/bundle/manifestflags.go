@@ -102,25 +102,25 @@ func addTreeFlags(cmd *cobra.Command) *manifestFlags {
 	f := &manifestFlags{set: cmd.Flags()}
 	f.set.SortFlags = false
 	f.set.StringVarP(&f.file, "file", "f", "", "read the manifest `FILE` (default bundle.yaml or bundle.yml, if there is one)")
-	f.text("name", "", "the bundle's `NAME` (default: the project's, or the first input's)", func(m *M) *string { return &m.Name }, verbatim)
-	f.text("version", "", "its `VERSION` (default: the project's, or 0.0.0)", func(m *M) *string { return &m.Version }, verbatim)
-	f.text("layout", "", "`keep` an installed tree as it is, or collect from a build tree (default: guess)", func(m *M) *string { return (*string)(&m.Layout) }, verbatim)
+	f.text("name", "", "call the bundle `NAME` (default: the project's name, or the first input's)", func(m *M) *string { return &m.Name }, verbatim)
+	f.text("version", "", "give the bundle this `VERSION` (default: the project's, or 0.0.0)", func(m *M) *string { return &m.Version }, verbatim)
+	f.text("layout", "", "take a directory by this `RULE`: keep every file in place, or collect its binaries (default: guess)", func(m *M) *string { return (*string)(&m.Layout) }, verbatim)
 	f.list("exclude", "leave out files that match `GLOB`", func(m *M) *manifest.List { return &m.Exclude }, verbatim)
 	f.toggle("private-libs", "move an installed tree's libraries to lib/NAME", func(m *M) *bool { return &m.PrivateLibs })
 	f.toggle("force-rpath", "write RPATH, not RUNPATH, so that LD_LIBRARY_PATH cannot replace shipped libraries", func(m *M) *bool { return &m.ForceRPath })
 	f.toggle("from-install", "run the build system's install step, and take what that installs", func(m *M) *bool { return &m.FromInstall })
-	f.toggle("strip", "strip own programs and libraries", func(m *M) *bool { return &m.Strip })
+	f.toggle("strip", "strip your own programs and libraries", func(m *M) *bool { return &m.Strip })
 	f.toggle("split-debug", "strip them, and keep their debug information apart", func(m *M) *bool { return &m.SplitDebug })
 	f.addSupplyFlags()
 	f.toggle("self-contained", "ship every library but libc and drivers", func(m *M) *bool { return &m.SelfContained })
 	f.addLaunchFlags()
-	f.list("external-path", "the `DIR` of declared libraries at the target, if the loader would not look there", func(m *M) *manifest.List { return &m.ExternalPath }, verbatim)
+	f.list("external-path", "on the target, also look for those libraries in `DIR`", func(m *M) *manifest.List { return &m.ExternalPath }, verbatim)
 	f.list("library-path", "also look for libraries in `DIR`", func(m *M) *manifest.List { return &m.LibraryPath }, fromHere)
-	f.text("sysroot", "", "the root `DIR` that a cross build was made against", func(m *M) *string { return &m.Sysroot }, fromHere)
-	f.list("plugin", "ship as plugins, loaded by dlopen, a `GLOB` of files, a directory, or a library's bare name", func(m *M) *manifest.List { return &m.Plugins }, pathOrName)
-	f.text("plugin-host", "", "the `PROGRAM` whose symbols plugins may use", func(m *M) *string { return &m.PluginHost }, pathOrName)
+	f.text("sysroot", "", "take libraries from the root `DIR` that the build was made against", func(m *M) *string { return &m.Sysroot }, fromHere)
+	f.list("plugin", "ship what the program opens with dlopen: a `GLOB` of files, a directory, or a library's name", func(m *M) *manifest.List { return &m.Plugins }, pathOrName)
+	f.text("plugin-host", "", "check plugins in `PROGRAM`, whose symbols they may use", func(m *M) *string { return &m.PluginHost }, pathOrName)
 	f.addRecipeFlags()
-	f.list("allow-undefined", "vouch for symbols that match `GLOB`", func(m *M) *manifest.List { return &m.AllowUndefined }, verbatim)
+	f.list("allow-undefined", "accept undefined symbols that match `GLOB`", func(m *M) *manifest.List { return &m.AllowUndefined }, verbatim)
 	f.toggle("strict", "fail on warnings too", func(m *M) *bool { return &m.Strict })
 	return f
 }
@@ -129,7 +129,7 @@ func addTreeFlags(cmd *cobra.Command) *manifestFlags {
 // says of the same pattern, under either key.
 func (f *manifestFlags) addSupplyFlags() {
 	vendor := f.set.StringArray("vendor", nil, "ship the libraries whose soname matches `GLOB`")
-	declarations := f.set.StringArray("external", nil, "leave them to the target instead: '`GLOB` [CONSTRAINT]', as in 'libcublas.so.12 >=12.4'")
+	declarations := f.set.StringArray("external", nil, "leave libraries to the target: '`GLOB` [CONSTRAINT]', as in 'libcublas.so.12 >=12.4'")
 	f.edit("", func(m *manifest.Manifest) error {
 		external, err := parseExternals(*declarations)
 		overridden := func(pattern string) bool {
@@ -161,7 +161,7 @@ func parseExternals(declarations []string) (externals []manifest.External, _ err
 // addArtifactFlags adds the flags that decide what is made of the tree.
 func (f *manifestFlags) addArtifactFlags() {
 	type M = manifest.Manifest
-	targets := f.set.StringArray("target", nil, "also check against `TARGET`; the help of verify lists the kinds")
+	targets := f.set.StringArray("target", nil, "check that it loads on `TARGET`: a name such as debian:13, a root directory, an image or a profile")
 	f.edit("target", func(m *M) error {
 		m.Targets = nil
 		for _, name := range *targets {
@@ -171,7 +171,7 @@ func (f *manifestFlags) addArtifactFlags() {
 	})
 	f.addHardwareFlags()
 	f.addTestFlags()
-	formats := f.set.StringSlice("format", nil, "a `LIST` of tar.gz (default), tar.zst, zip, deb, rpm, apk, archlinux, oci and dir")
+	formats := f.set.StringSlice("format", nil, "write this `LIST` of tar.gz (default), tar.zst, zip, deb, rpm, apk, archlinux, oci and dir")
 	f.edit("format", func(m *M) error {
 		m.Formats = nil
 		for _, name := range *formats {
@@ -180,9 +180,9 @@ func (f *manifestFlags) addArtifactFlags() {
 		return nil
 	})
 	f.text("output", "o", "write the artifacts to `DIR` (default dist)", func(m *M) *string { return &m.Output }, fromHere)
-	f.text("prefix", "", "the `DIR` where a package or image installs (default /usr)", func(m *M) *string { return &m.Prefix }, withHome)
+	f.text("prefix", "", "make packages and images install into `DIR` (default /usr)", func(m *M) *string { return &m.Prefix }, withHome)
 	f.text("compression", "", "compress packages with `NAME`[:LEVEL]: gzip, zstd, xz or none", func(m *M) *string { return &m.Compression }, verbatim)
-	parts := f.set.StringArray("split", nil, "make a package of its own of a `PART`: dev, or 'NAME=GLOB' with the libraries that only it needs")
+	parts := f.set.StringArray("split", nil, "split a `PART` off into its own package: dev, or 'NAME=GLOB'")
 	f.edit("split", func(m *M) error {
 		for _, written := range *parts {
 			var part manifest.Part
@@ -194,7 +194,7 @@ func (f *manifestFlags) addArtifactFlags() {
 		return nil
 	})
 	f.text("base", "", "build an oci image on the saved `IMAGE` (default: on nothing)", func(m *M) *string { return &m.Image.Base }, fromHere)
-	entrypoint := f.set.String("entrypoint", "", "the `PROGRAM` that an oci image starts (default: the only one)")
+	entrypoint := f.set.String("entrypoint", "", "make an oci image start `PROGRAM` (default: the only one)")
 	f.edit("entrypoint", func(m *M) error { m.Image.Entrypoint = manifest.List{*entrypoint}; return nil })
 	f.toggle("sbom", "also write a CycloneDX bill of materials", func(m *M) *bool { return &m.SBOM })
 }

@@ -26,6 +26,7 @@ entries:
     text: |-
       A library keeps a checksum of itself in a `.hmac` or `.chk` file, and has been stripped or given a new
       search path. It loads, but refuses to work in FIPS mode. Leave it to the target with `--external`.
+      For a module that a recipe brought, such as those of NSS, this is a note.
   - code: preferred-library
     text: |-
       The build has a library of its own, and that was taken in place of the loader's answer, which is
