@@ -28,7 +28,12 @@ func (c *collector) installedPrefix(dir string) (prefix string, ok bool) {
 	if buildtree.At(c.build.Root, dir) != "" || holds(buildFiles...) {
 		return "", false
 	}
-	if holds("bin") {
+	// Packages from before the merge of /usr have files in /bin or /lib too.
+	isRoot := holds("usr/bin", "usr/sbin", "usr/lib", "usr/share") && !holds("conda-meta")
+	if isRoot && c.holdsBinaries(dir) {
+		return "/", true
+	}
+	if holds("bin") && !isRoot {
 		return "", true
 	}
 	prefixes := []string{c.request.Prefix, "/usr", "/usr/local"}
@@ -42,6 +47,9 @@ func (c *collector) installedPrefix(dir string) (prefix string, ok bool) {
 		if prefix != "" && c.holdsBinaries(dir+prefix) {
 			return path.Clean(prefix), true
 		}
+	}
+	if isRoot {
+		return "/usr", true
 	}
 	return "", holds(rules.BinaryDirs...)
 }
