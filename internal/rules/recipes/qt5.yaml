@@ -18,6 +18,8 @@ recipes:
         only: [platforms, egldeviceintegrations, generic]
         optional: only for devices without a window system
       - {<<: *plugins, name: network, when: libQt5Network.so*, only: [tls, bearer, networkinformation]}
+      # Qt opens OpenSSL by name, and has no TLS without it.
+      - {name: openssl, when: libQt5Network.so*, from: "{here}", only: [libssl.so.3, libssl.so.1.1], to: .}
       - {<<: *plugins, name: sql, when: libQt5Sql.so*, only: sqldrivers}
       - {<<: *plugins, name: printing, when: libQt5PrintSupport.so*, only: printsupport}
       - {<<: *plugins, name: multimedia, when: libQt5Multimedia.so*, only: [multimedia, mediaservice, audio, playlistformats]}

@@ -18,6 +18,8 @@ recipes:
         only: [platforms, egldeviceintegrations, generic]
         optional: only for devices without a window system
       - {<<: *plugins, name: network, when: libQt6Network.so*, only: [tls, bearer, networkinformation]}
+      # Qt opens OpenSSL by name, and has no TLS without it.
+      - {name: openssl, when: libQt6Network.so*, from: "{here}", only: [libssl.so.3, libssl.so.1.1], to: .}
       - {<<: *plugins, name: sql, when: libQt6Sql.so*, only: sqldrivers}
       - {<<: *plugins, name: printing, when: libQt6PrintSupport.so*, only: printsupport}
       - {<<: *plugins, name: multimedia, when: libQt6Multimedia.so*, only: [multimedia, mediaservice, audio, playlistformats]}
