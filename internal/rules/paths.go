@@ -28,6 +28,8 @@ type PathRule struct {
 	Paths  []string
 	// UpTo, if set, is the size of the largest file that the rule speaks for.
 	UpTo int64 `yaml:"up_to"`
+	// UnlessItNames is text that, outside a comment in such a file, takes the file out of the rule.
+	UnlessItNames string `yaml:"unless_it_names"`
 }
 
 //go:embed paths.yaml

@@ -69,9 +69,10 @@
   paths: [etc/mime.types]
 
 - kind: optional
-  reason: configuration, for which programs have defaults; a larger file is data
+  reason: configuration, for which programs have defaults; a larger file is data, and one that names data leads to it
   paths: [etc/**]
   up_to: 50000
+  unless_it_names: /usr/share/
 
 # These belong to libraries that many programs link, and few use in this way.
 

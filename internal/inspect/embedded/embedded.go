@@ -154,6 +154,11 @@ func (s *Search) isMissed(r *Reference) bool {
 	if s.root.Real(s.Source(r.Found)) == s.root.Real(r.File.Source) {
 		return false // a program's own path is in its messages
 	}
+	if s.isDataFile(r) && s.lacks(r, r.Found) {
+		source := s.Source(r.Found)
+		r.Package = s.Packages.Owners([]string{source})[source]
+		return true
+	}
 	owner := s.owners[r.File.Source]
 	if owner == nil || owner.Manager == origin.Conda {
 		return s.prefixHas(r) && s.lacksAny(r)
@@ -169,6 +174,12 @@ func (s *Search) isMissed(r *Reference) bool {
 		}
 	}
 	return false
+}
+
+// isDataFile reports whether an input names a whole path below /usr/share. If that is
+// a file, such as a word list, it counts whichever package has it.
+func (s *Search) isDataFile(r *Reference) bool {
+	return !r.File.Vendored && r.Prefix == "" && r.Named == r.Found && vfs.Contains("/usr/share", r.Found)
 }
 
 // prefixHas reports whether a path lies in the prefix of a file that is no system

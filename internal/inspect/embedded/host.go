@@ -107,7 +107,21 @@ func (h *Host) matters(named string) bool {
 		return rule.Kind == rules.NeededPath
 	}
 	entry, err := h.root.Resolve(h.Source(named))
-	return err == nil && entry.Info.Mode().IsRegular() && entry.Info.Size() > rule.UpTo
+	if err != nil || !entry.Info.Mode().IsRegular() {
+		return false
+	}
+	return entry.Info.Size() > rule.UpTo || rule.UnlessItNames != "" && h.names(entry, rule.UnlessItNames)
+}
+
+// names reports whether a configuration file has some text outside its comments.
+func (h *Host) names(file vfs.Entry, text string) bool {
+	data, _ := h.root.ReadFile(file.Path, file.Info.Size()) // what cannot be read names nothing
+	for line := range strings.Lines(string(data)) {
+		if setting, _, _ := strings.Cut(line, "#"); strings.Contains(setting, text) {
+			return true
+		}
+	}
+	return false
 }
 
 // IsShared reports whether a path is a directory that much software shares.
