@@ -23,7 +23,7 @@ func TestDebianPackagesKeepTheirModesAndOwners(t *testing.T) {
 			w.Sh("dpkg-deb -x " + original + " stage")
 			changes, err := packAndListChanges(t, &manifest.Manifest{
 				Dir: w.Dir, Inputs: manifest.List{"stage"}, Name: "demo", Version: "1", Formats: manifest.Formats{manifest.Deb},
-				External: manifest.Externals{{Name: "*"}},
+				External: manifest.Externals{{Name: "*", Deb: "libraries"}},
 			})
 			if err != nil {
 				t.Fatal(err)

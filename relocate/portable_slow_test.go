@@ -52,7 +52,7 @@ func TestDebian13ProgramsWorkOnOlderSystems(t *testing.T) {
 		printf 'zebra\nüber\napple\n' >/tmp/words
 		sort /tmp/words | sed 's/.*/\U&/' | iconv -t UTF-16BE | sha256sum
 		tar -C /tmp -c words | gzip | gzip -d | tar -xO | wc -m
-		apt-config -o 'Apt::System=Debian dpkg interface' -o Answer=42 shell x Answer
+		apt-config -o 'Apt::System=Debian dpkg interface' -o Answer=42 shell x Answer 2>/dev/null
 		perl -e 'print 6 * 7, "\n"'`)
 	trixie := lab.cache + "/root-trixie"
 	const mounts = "--tmpfs /tmp --dev /dev"

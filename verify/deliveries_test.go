@@ -27,7 +27,7 @@ type delivery struct {
 
 // Programs without the usual start files run on any glibc.
 const deliveredPrograms = `
-old() { echo "void _exit(int); int $2(); void _start(void) { _exit(!$2($3)); }" | gcc -w -fno-builtin -nostartfiles -xc - -xnone -o "$1" "${@:4}"; }
+old() { echo "void _exit(int); int $2(); void _start(void) { _exit(!($2($3))); }" | gcc -w -fno-builtin -nostartfiles -xc - -xnone -o "$1" "${@:4}"; }
 old plain getpid
 old random getrandom '0, 0, 1) + (1'
 old zlib zlibVersion '' -l:libz.so.1

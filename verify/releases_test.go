@@ -40,16 +40,27 @@ func TestOtherReleasesAgree(t *testing.T) {
 	trials := buildTrials(t, kit, scenarios)
 	testkit.New(t, "go").Sh(fmt.Sprintf("cd %s; CGO_ENABLED=0 go test -c -tags slow -o %s", must(os.Getwd()), kit.Path("static.test")))
 	for _, root := range roots {
-		for _, libc := range libcs {
-			if vfs.NewRoot(vfs.Dir(root)).Real(libc.interpreter) != "" {
-				t.Run(root+"/"+libc.name, func(t *testing.T) {
-					release := copyRelease(t, root, libc)
-					compareSystems(t, kit, withSystem, release, libc)
-					compareInside(t, kit, trials[libc], release)
-				})
-			}
+		root := must(filepath.EvalSymlinks(root))
+		i := slices.IndexFunc(libcs, func(l libc) bool { return vfs.NewRoot(vfs.Dir(root)).Real(l.interpreter) != "" })
+		if i < 0 {
+			t.Fatalf("%s has no loader", root)
 		}
+		t.Run(root, func(t *testing.T) {
+			release := copyRelease(t, root, libcs[i])
+			compareSystems(t, kit, withSystem, release, libcs[i])
+			comparable := slices.DeleteFunc(slices.Clone(trials[libcs[i]]), func(tr storedTrial) bool {
+				return slices.ContainsFunc(refusedThoughItStarts[tr.Name], func(name string) bool { return strings.Contains(root, name) })
+			})
+			compareInside(t, kit, comparable, release)
+		})
 	}
+}
+
+// refusedThoughItStarts lists, by scenario, the roots whose loader lacks a check
+// that verify makes all the same. docs/verify.md names both.
+var refusedThoughItStarts = map[string][]string{
+	"isa-level-unmet/glibc":                 {"sysroot-2.17", "sysroot-2.28", "root-bullseye"},
+	"library-lost-all-version-tables/glibc": {"sysroot-2.17"},
 }
 
 func compareSystems(t *testing.T, kit *testkit.Workspace, scenarios []*scenario, release string, libc libc) {

@@ -32,7 +32,7 @@ Conflicts: app7
 %description -n tar
 
 %install
-mkdir -p %{buildroot}/{lib64,usr/bin}
+mkdir -p %{buildroot}/lib64 %{buildroot}/usr/bin
 for name in ld-linux-x86-64.so.2 libc.so.6 libm.so.6 libdl.so.2 libpthread.so.0; do
   install -m 755 %{sysroot}/lib64/$name %{buildroot}/lib64
 done
