@@ -1,5 +1,5 @@
 # Copies bundle to each host, verifies a path there or captures the host, and
-# gathers the JSON in results/. See docs/pipelines.md.
+# gathers the JSON in results/. See docs/fleet.md.
 - name: Check a fleet with bundle
   hosts: all
   gather_facts: false
