@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,6 +16,7 @@ import (
 	"github.com/bundle/bundle/internal/base/text"
 	"github.com/bundle/bundle/internal/base/vfs"
 	"github.com/bundle/bundle/internal/deliver/install"
+	"github.com/bundle/bundle/internal/rules/code"
 	"github.com/bundle/bundle/relocate"
 	"github.com/bundle/bundle/verify"
 )
@@ -32,25 +34,47 @@ func addPrefixFlags(cmd *cobra.Command) *prefixFlags {
 	return f
 }
 
+// chosen returns the prefix that somebody has named, or "".
+func (f *prefixFlags) chosen(asked string) string {
+	return cmp.Or(f.prefix, os.Getenv("PREFIX"), asked)
+}
+
 // prefix falls back on what the thing to be installed asks for, which may be empty.
 func (a *app) prefix(f *prefixFlags, asked string) (*install.Prefix, error) {
-	p := &install.Prefix{Dir: cmp.Or(f.prefix, os.Getenv("PREFIX"), asked, defaultInstallPrefix), DestDir: cmp.Or(f.destDir, os.Getenv("DESTDIR"))}
-	for _, dir := range []*string{&p.Dir, &p.DestDir} {
-		if *dir == "" {
-			continue
-		}
-		expanded, err := vfs.ExpandHome(*dir) // the shell leaves the tilde of --prefix=~/.local alone
-		if err == nil {
-			*dir, err = filepath.Abs(expanded)
-		}
-		if err != nil {
-			return nil, err
-		}
+	p := &install.Prefix{Dir: cmp.Or(f.chosen(asked), defaultInstallPrefix), DestDir: cmp.Or(f.destDir, os.Getenv("DESTDIR"))}
+	if err := errors.Join(makeAbsolute(&p.Dir), makeAbsolute(&p.DestDir)); err != nil {
+		return nil, err
 	}
 	if !a.quiet {
 		p.Tell = func(message string) { a.log.Line("%s", message) }
 	}
 	return p, nil
+}
+
+// makeAbsolute leaves an empty path alone.
+func makeAbsolute(name *string) error {
+	if *name == "" {
+		return nil
+	}
+	expanded, err := vfs.ExpandHome(*name) // the shell leaves the tilde of --prefix=~/.local alone
+	if err == nil {
+		*name, err = filepath.Abs(expanded)
+	}
+	return err
+}
+
+// addInstallFlags adds those that install and rollback have in common.
+func addInstallFlags(cmd *cobra.Command, options *install.Options) {
+	flags := cmd.Flags()
+	flags.BoolVar(&options.DryRun, "dry-run", false, "list the changes, and make none")
+	flags.BoolVar(&options.Force, "force", false, "replace files that are another bundle's or nobody's, even if another bundle then breaks")
+	flags.BoolVar(&options.AssumeDriver, "assume-driver", false, "make an absent driver a note, on a machine without the hardware")
+	flags.Func("keep", "remove all but `N` versions, counting the current one (default: keep all)", func(value string) (err error) {
+		if options.Keep, err = strconv.Atoi(value); err != nil || options.Keep < 1 {
+			return errors.New("it must be a number of at least 1")
+		}
+		return nil
+	})
 }
 
 // An installation is one run of install.
@@ -74,13 +98,14 @@ LD_LIBRARY_PATH. A failed install changes nothing, and uninstall undoes one.
 No build tool is run without --from-install.`,
 		Example: `  bundle install build --prefix ~/.local
   bundle install build --from-install --strip --prefix /opt/app --destdir stage
-  bundle install dist/app_1.0_*.tar.gz --prefix ~/.local --dry-run`,
+  bundle install dist/app_1.0_*.tar.gz --prefix ~/.local --dry-run
+  bundle install build --prefix /opt/tools --versioned --keep 3 --modulefile /opt/modules/app`,
 	}
 	in := &installation{app: a, place: addPrefixFlags(cmd)}
 	flags := cmd.Flags()
-	flags.BoolVar(&in.DryRun, "dry-run", false, "list the changes, and make none")
-	flags.BoolVar(&in.Force, "force", false, "replace files that are another bundle's, or nobody's")
-	flags.BoolVar(&in.AssumeDriver, "assume-driver", false, "make an absent driver a note, on a machine without the hardware")
+	flags.BoolVar(&in.Versioned, "versioned", false, "keep each version in a directory of its own, and switch with one rename")
+	flags.StringVar(&in.Modulefile, "modulefile", "", "write `FILE` for Environment Modules and Lmod")
+	addInstallFlags(cmd, &in.Options)
 	forArtifacts := map[string]bool{"strict": true}
 	flags.VisitAll(func(f *pflag.Flag) { forArtifacts[f.Name] = true })
 	in.tree = addTreeFlags(cmd)
@@ -91,6 +116,9 @@ No build tool is run without --from-install.`,
 			}
 		})
 		in.Strict, _ = flags.GetBool("strict")
+		if err := makeAbsolute(&in.Modulefile); err != nil {
+			return err
+		}
 		return in.run(cmd.Context(), args)
 	}
 	return cmd
@@ -119,6 +147,7 @@ func (in *installation) run(ctx context.Context, paths []string) error {
 	if err != nil {
 		return err
 	}
+	isDefault := in.place.chosen(m.Prefix) == ""
 	m.Prefix, in.Strict = prefix.Dir, m.Strict
 	progress := in.progress("planning", 0)
 	tree, err := relocate.PlanInstall(ctx, m)
@@ -126,7 +155,31 @@ func (in *installation) run(ctx context.Context, paths []string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(in.installTree(ctx, prefix, tree), tree.Close())
+	var notes []verify.Finding
+	if isDefault {
+		notes = otherPrefixNotes(tree)
+	}
+	tree.Report.Add(notes...)
+	err = in.installTree(ctx, prefix, tree)
+	// An error comes without the report, and the wrong prefix may be its cause.
+	if err != nil && !errors.Is(err, errFailed) {
+		in.log.Findings(&verify.Report{Findings: notes})
+	}
+	return errors.Join(err, tree.Close())
+}
+
+// otherPrefixNotes is for a tree that goes to the default prefix.
+func otherPrefixNotes(tree *relocate.Tree) (notes []verify.Finding) {
+	for _, configured := range tree.Bundle().ConfiguredPrefixes {
+		if configured != defaultInstallPrefix {
+			notes = append(notes, verify.Finding{
+				Code: code.OtherPrefix, Severity: verify.Note,
+				Message: fmt.Sprintf("the build was configured for %s, but without --prefix it goes to %s", configured, defaultInstallPrefix),
+				Fix:     "to install it where it was configured for, add --prefix " + text.ShellWord(configured),
+			})
+		}
+	}
+	return notes
 }
 
 func (in *installation) installArtifact(ctx context.Context, bundle *install.Bundle, name string, paths int) error {
@@ -164,14 +217,19 @@ func (in *installation) installTree(ctx context.Context, prefix *install.Prefix,
 
 func (in *installation) install(ctx context.Context, prefix *install.Prefix, bundle *install.Bundle, document treeDocument) error {
 	result, err := prefix.Install(ctx, bundle, in.Options)
-	if conflict, ok := errors.AsType[*install.ConflictError](err); ok && !in.json {
-		in.log.Findings(&verify.Report{Findings: conflict.Findings})
-		return errors.New("files are in the way; nothing was changed")
-	}
 	if err != nil {
-		return err
+		return in.refusal(err)
 	}
 	return in.report(prefix, document, result)
+}
+
+// refusal prints the findings of an error that has some, and returns what is left to say.
+func (a *app) refusal(err error) error {
+	if conflict, ok := errors.AsType[*install.ConflictError](err); ok && !a.json {
+		a.log.Findings(&verify.Report{Findings: conflict.Findings})
+		return errors.New(conflict.Summary + "; nothing was changed")
+	}
+	return err
 }
 
 func (in *installation) report(prefix *install.Prefix, tree treeDocument, result *install.Result) error {
@@ -197,7 +255,21 @@ func (in *installation) report(prefix *install.Prefix, tree treeDocument, result
 	return verdict(result.Report.OK, nil)
 }
 
-// changeDocument is the JSON that install and uninstall have in common.
+// resultDocument is the JSON of rollback and uninstall.
+type resultDocument struct {
+	Schema   int              `json:"schema"`
+	OK       bool             `json:"ok"`
+	Findings []verify.Finding `json:"findings"`
+	Name     string           `json:"name"`
+	Version  string           `json:"version,omitempty"`
+	changeDocument
+}
+
+func resultDocumentOf(name string, prefix *install.Prefix, result *install.Result, dryRun bool) resultDocument {
+	return resultDocument{jsonSchema, result.Report.OK, result.Report.Findings, name, result.Version, changeDocumentOf(prefix, result, dryRun)}
+}
+
+// changeDocument is the JSON that every change to a prefix has.
 type changeDocument struct {
 	Prefix   string           `json:"prefix"`
 	DestDir  string           `json:"destdir,omitempty"`

@@ -2,6 +2,7 @@ package main
 
 import (
 	"path"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -23,14 +24,41 @@ type listedBundle struct {
 	Version string          `json:"version"`
 	Size    int64           `json:"size"`
 	Files   []manifest.File `json:"files"`
+	// Versions lists those that a versioned install keeps, the newest first.
+	Versions   []listedVersion `json:"versions,omitempty"`
+	Modulefile string          `json:"modulefile,omitempty"`
+}
+
+type listedVersion struct {
+	install.KeptVersion
+	Dir     string `json:"dir"`
+	Size    int64  `json:"size"`
+	Current bool   `json:"current"`
+}
+
+func listedBundleOf(r *install.Receipt) listedBundle {
+	listed := listedBundle{Name: r.Bundle, Version: r.Version, Size: totalSize(r.Files), Files: r.UsualFiles(), Modulefile: r.Modulefile.Path}
+	for _, version := range slices.Backward(r.Versions) {
+		dir, files := r.VersionDir(version)
+		listed.Versions = append(listed.Versions, listedVersion{version, dir, totalSize(files), version.ID == r.Current})
+	}
+	return listed
+}
+
+func totalSize(files []manifest.File) (size int64) {
+	for _, file := range files {
+		size += file.Size
+	}
+	return size
 }
 
 func (a *app) listCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "list [NAME...]",
 		Short: "Show what a prefix holds",
-		Long: `Show the bundles that install has put into a prefix, or the files of those that
-are named. A change that was interrupted is finished or undone first.`,
+		Long: `Show the bundles that install has put into a prefix with the versions that are
+kept, or the files of those that are named. A change that was interrupted is
+finished or undone first.`,
 		Example: `  bundle list --prefix ~/.local
   bundle list app --prefix ~/.local`,
 	}
@@ -46,11 +74,7 @@ are named. A change that was interrupted is finished or undone first.`,
 		}
 		document := listDocument{jsonSchema, true, prefix.Dir, prefix.DestDir, []listedBundle{}}
 		for _, receipt := range receipts {
-			listed := listedBundle{Name: receipt.Bundle, Version: receipt.Version, Files: receipt.Files}
-			for _, file := range receipt.Files {
-				listed.Size += file.Size
-			}
-			document.Bundles = append(document.Bundles, listed)
+			document.Bundles = append(document.Bundles, listedBundleOf(receipt))
 		}
 		if a.json {
 			return writeJSON(a.stdout, document)
@@ -64,12 +88,25 @@ are named. A change that was interrupted is finished or undone first.`,
 func (a *app) printList(prefix *install.Prefix, bundles []listedBundle, named bool) {
 	var rows [][]string
 	for _, b := range bundles {
-		if !named {
-			rows = append(rows, []string{b.Name, b.Version, text.Count(len(b.Files), "file"), text.Size(b.Size)})
+		if named {
+			continue
+		}
+		rows = append(rows, []string{b.Name, b.Version, text.Count(len(b.Files), "file"), text.Size(b.Size)})
+		for _, v := range b.Versions {
+			state := "kept"
+			if v.Current {
+				state = "current"
+			}
+			rows = append(rows, []string{"", v.Version, state, text.Size(v.Size), v.Dir})
 		}
 	}
 	a.out.Table("", rows)
 	for _, b := range bundles {
+		for _, v := range b.Versions {
+			if named {
+				a.out.Line("%s", path.Join(prefix.Place(), v.Dir))
+			}
+		}
 		for _, file := range b.Files {
 			if named || a.verbose {
 				a.out.Line("%s", path.Join(prefix.Place(), file.Path))

@@ -109,7 +109,7 @@ constraint is broken or a test fails; 2 the job could not be done.`,
 	flags.UintVarP(&a.jobs, "jobs", "j", 0, "use at most `N` cores (default: all)")
 	root.AddCommand(
 		a.packCommand(), a.planCommand(), a.verifyCommand(), a.testCommand(), a.treeCommand(), a.diffCommand(),
-		a.installCommand(), a.listCommand(), a.uninstallCommand(),
+		a.installCommand(), a.listCommand(), a.rollbackCommand(), a.uninstallCommand(),
 		a.targetCommand(), a.patchCommand(), a.initCommand(), a.explainCommand(), a.manCommand())
 	finishHelp(root)
 	return root

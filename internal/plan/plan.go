@@ -20,6 +20,8 @@ type Bundle struct {
 	// OS and Arch are spelled as in the record.
 	OS, Arch string
 	Inputs   []Input
+	// ConfiguredPrefixes lists the prefixes that the inputs' install steps were run for.
+	ConfiguredPrefixes []string
 
 	// Tree holds what every format ships, from the prefix.
 	Tree *Tree

@@ -44,11 +44,13 @@ func (p *placer) attributesFor(at string, node *vfs.Node) (vfs.Attributes, error
 }
 
 // notKept names a file in the one warning that has a message.
-func (c *change) notKept(at, message string) {
+func (c *change) notKept(at, message string) { c.sayNotKept(verify.Warning, at, message) }
+
+func (c *change) sayNotKept(severity verify.Severity, at, message string) {
 	i := slices.IndexFunc(c.findings, func(f verify.Finding) bool { return f.Message == message })
 	if i < 0 {
 		i = len(c.findings)
-		c.findings = append(c.findings, verify.Finding{Code: code.NotKept, Severity: verify.Warning, Message: message})
+		c.findings = append(c.findings, verify.Finding{Code: code.NotKept, Severity: severity, Message: message})
 	}
 	c.findings[i].Files = append(c.findings[i].Files, at)
 }
@@ -84,7 +86,11 @@ func replacementTime(old fs.FileInfo) time.Time {
 // asks an unusual mode or owner. One that is not the bundle's alone stays as it is.
 func (p *placer) adjustDir(at string, node *vfs.Node, info fs.FileInfo) error {
 	owner, group := node.Accounts()
-	if owner+group == "" && (node.Mode == vfs.NewDir().Mode || info.Mode() == dirMode(node.Mode, info.Mode())) {
+	isUsual := node.Mode == vfs.NewDir().Mode
+	if !isUsual && p.isGroupShared(at) {
+		node = p.forGroup(at, node)
+	}
+	if owner+group == "" && (isUsual || info.Mode() == dirMode(node.Mode, info.Mode())) {
 		return nil
 	}
 	if !slices.Equal(p.dirClaims[at], []*Receipt{p.old}) {

@@ -33,6 +33,10 @@ type Bundle struct {
 
 	files  *vfs.Tree
 	closer io.Closer
+	// keptAs is the ID of the version that the bundle is read back from, if it is.
+	// withoutDefault then lists the shared files that it has no copy of.
+	keptAs         string
+	withoutDefault []string
 }
 
 // Close releases the artifact that the bundle is read from.
@@ -192,11 +196,7 @@ func (b *Bundle) takeRecorded(tree *vfs.Tree, isPackage bool) (err error) {
 		restore(node, file)
 		b.warnOfSetID(file)
 	}
-	for _, dir := range b.Record.Dirs {
-		if node := b.files.Get(dir.Path); node != nil && node.Mode.IsDir() {
-			restore(node, dir)
-		}
-	}
+	b.restoreDirs()
 	for name, node := range b.files.All() {
 		switch {
 		case listed[name] || node.Mode.IsDir():
@@ -211,6 +211,14 @@ func (b *Bundle) takeRecorded(tree *vfs.Tree, isPackage bool) (err error) {
 	}
 	b.leaveOut(strays)
 	return nil
+}
+
+func (b *Bundle) restoreDirs() {
+	for _, dir := range b.Record.Dirs {
+		if node := b.files.Get(dir.Path); node != nil && node.Mode.IsDir() {
+			restore(node, dir)
+		}
+	}
 }
 
 // remove drops a file, and the directories that held nothing else.

@@ -49,10 +49,17 @@ func newChange(v *survey, bundle string) (*change, error) {
 	return c, nil
 }
 
-func (c *change) addStep(s step) {
-	for s.Stash = path.Dir(s.Path); c.fresh[s.Stash]; {
-		s.Stash = path.Dir(s.Stash)
+// existingParent returns the nearest directory above a name that is not yet to be created.
+func (c *change) existingParent(name string) string {
+	dir := path.Dir(name)
+	for c.fresh[dir] {
+		dir = path.Dir(dir)
 	}
+	return dir
+}
+
+func (c *change) addStep(s step) {
+	s.Stash = c.existingParent(s.Path)
 	s.New, c.displaced[s.Path] = s.node != nil, s.Old
 	c.Steps = append(c.Steps, s)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"runtime"
 	"slices"
 
@@ -17,9 +18,9 @@ import (
 // check verifies a bundle as it would lie in the prefix, once the named files
 // are gone from there.
 func (p *Prefix) check(ctx context.Context, b *Bundle, options Options, gone []string) (*verify.Report, error) {
-	tree := withoutFiles{b.files, vfs.NewTree()}
+	tree := layeredTree{b.files, vfs.NewTree()}
 	for _, name := range gone {
-		if err := tree.gone.Put(name, vfs.NewLink("/.removed")); err != nil {
+		if err := tree.unlisted.Put(name, removedFile); err != nil {
 			return nil, err
 		}
 	}
@@ -29,6 +30,9 @@ func (p *Prefix) check(ctx context.Context, b *Bundle, options Options, gone []s
 		return nil, err
 	}
 	if i := slices.IndexFunc(report.Findings, func(f verify.Finding) bool { return f.Code == code.ModifiedFile }); i >= 0 {
+		if b.keptAs != "" {
+			return nil, fmt.Errorf("%s is damaged: %s; install that version again", path.Join(p.Place(), versionDir(b.Record.Name, b.keptAs)), report.Findings[i].Message)
+		}
 		return nil, errors.New("the artifact is damaged: " + report.Findings[i].Message)
 	}
 	if b.Record.OS != runtime.GOOS && p.DestDir == "" {
@@ -55,19 +59,47 @@ func (p *Prefix) check(ctx context.Context, b *Bundle, options Options, gone []s
 	return report, nil
 }
 
-// withoutFiles is a tree that hides some files of the prefix that it is laid
-// over, behind unlisted links that lead nowhere.
-type withoutFiles struct {
-	*vfs.Tree
-	gone *vfs.Tree
-}
-
-func (w withoutFiles) holder(name string) *vfs.Tree {
-	if node := w.gone.Get(name); node != nil && node.IsLink() && w.Get(name) == nil {
-		return w.gone
+// checkInVersionDir adds to a report the errors that a bundle has only in a
+// directory of its own, where a relative path finds no other file of the prefix.
+func (p *Prefix) checkInVersionDir(ctx context.Context, b *Bundle, options Options, dir string, report *verify.Report) error {
+	tree := vfs.NewTree()
+	for name, node := range b.files.All() {
+		if err := tree.Put(name, node); err != nil {
+			return err
+		}
 	}
-	return w.Tree
+	// The contents have been compared already.
+	if err := putRecord(tree, ".", *b.Record, everyFile); err != nil {
+		return err
+	}
+	there, err := verify.Check(ctx, tree, verify.Options{CleanEnvironment: true, Prefix: path.Join(p.Dir, dir), AssumeDriver: options.AssumeDriver})
+	if err != nil {
+		return err
+	}
+	for _, f := range newErrors(report, there) {
+		f.Fix = "a versioned program does not find the prefix's other files from its own place; name their directory with --external-path, or install without --versioned"
+		report.Add(f)
+	}
+	return nil
 }
 
-func (w withoutFiles) Lstat(name string) (fs.FileInfo, error) { return w.holder(name).Lstat(name) }
-func (w withoutFiles) ReadLink(name string) (string, error)   { return w.holder(name).ReadLink(name) }
+// removedFile hides a file of the prefix from verification, as it leads nowhere.
+var removedFile = vfs.NewLink("/.removed")
+
+// layeredTree is a tree to verify, with further files that are not listed. Those
+// are not checked themselves, but a loader finds them in place of the prefix's.
+type layeredTree struct {
+	*vfs.Tree
+	unlisted *vfs.Tree
+}
+
+func (l layeredTree) holder(name string) *vfs.Tree {
+	if l.Get(name) == nil && l.unlisted.Get(name) != nil {
+		return l.unlisted
+	}
+	return l.Tree
+}
+
+func (l layeredTree) Open(name string) (fs.File, error)      { return l.holder(name).Open(name) }
+func (l layeredTree) Lstat(name string) (fs.FileInfo, error) { return l.holder(name).Lstat(name) }
+func (l layeredTree) ReadLink(name string) (string, error)   { return l.holder(name).ReadLink(name) }

@@ -12,8 +12,13 @@ import (
 	"github.com/bundle/bundle/verify"
 )
 
-// ConflictError is a refusal to overwrite.
-type ConflictError struct{ Findings []verify.Finding }
+// ConflictError is a refusal that Options.Force overrides.
+type ConflictError struct {
+	Summary  string
+	Findings []verify.Finding
+}
+
+const filesInTheWay = "files are in the way"
 
 func (e *ConflictError) Error() string {
 	var lines []string

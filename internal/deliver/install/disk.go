@@ -17,8 +17,13 @@ func (s *site) exists(name string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
+func (s *site) isDir(name string) bool {
+	info, err := s.root.Lstat(name)
+	return err == nil && info.IsDir()
+}
+
 func (s *site) holdsFiles(name string) bool {
-	if info, err := s.root.Lstat(name); err != nil || !info.IsDir() {
+	if !s.isDir(name) {
 		return false
 	}
 	entries, _ := fs.ReadDir(s.root.FS(), name)
@@ -45,7 +50,7 @@ func (s *site) write(ctx context.Context, name string, step step) (err error) {
 	case node.Mode.IsDir():
 		err = s.do(func() error { return s.root.Mkdir(name, 0o700) })
 	default:
-		err = s.writeFile(ctx, name, node.Content, step.Old)
+		err = s.writeFile(ctx, name, node.Content, step.Old || step.sync)
 	}
 	if err != nil {
 		return err

@@ -1,9 +1,11 @@
 // Package install puts bundles into a prefix and takes them out again. Each
-// change happens wholly or not at all, and touches nothing outside the prefix.
+// change happens wholly or not at all, and touches nothing outside the prefix
+// but a modulefile.
 package install
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -30,8 +32,16 @@ func (p *Prefix) Place() string { return path.Join(p.DestDir, p.Dir) }
 // Options adjusts an install.
 type Options struct {
 	DryRun bool
-	// Force replaces files that are another bundle's, or nobody's.
+	// Force replaces files that are another bundle's, or nobody's, and makes a
+	// change that breaks another bundle.
 	Force bool
+	// Versioned keeps each version in a directory of its own. Once a bundle is
+	// installed that way, it stays so.
+	Versioned bool
+	// Keep, unless it is 0, is how many versions remain.
+	Keep int
+	// Modulefile, if set, is the absolute path of one to write.
+	Modulefile string
 	// Strict and AssumeDriver are as for verification.
 	Strict, AssumeDriver bool
 }
@@ -47,7 +57,8 @@ const (
 	Keep    Action = "keep" // it has been edited
 )
 
-// Change is what happens to one file, named from the prefix.
+// Change is what happens to one file, named from the prefix. A modulefile
+// outside it has its absolute path.
 type Change struct {
 	Path   string `json:"path"`
 	Action Action `json:"action"`
@@ -57,9 +68,10 @@ type Change struct {
 // report is OK.
 type Result struct {
 	Report *verify.Report
-	// Previous is the version that the prefix held, if any.
-	Previous string
-	Changes  []Change
+	// Previous is the version that the prefix held, if any, and Version the one
+	// that takes its place.
+	Previous, Version string
+	Changes           []Change
 }
 
 // Install verifies a bundle for this host, and puts it in place of any other
@@ -74,41 +86,73 @@ func (p *Prefix) Install(ctx context.Context, b *Bundle, options Options) (*Resu
 		return nil, err
 	}
 	defer s.close()
-	interrupted := s.pending() != ""
 	c, err := s.startChange(b.Record.Name, options.DryRun)
 	if err != nil {
 		return nil, err
 	}
-	placer := newPlacer(c, b, options.Force, p.DestDir != "")
-	if err := placer.placeAll(ctx, b.files); err != nil {
+	return s.install(ctx, c, b, options, report)
+}
+
+// install makes the change to b, which report has found to be in order.
+func (s *site) install(ctx context.Context, c *change, b *Bundle, options Options, report *verify.Report) (*Result, error) {
+	placer := newPlacer(c, b, options.Force, s.DestDir != "")
+	receipt := &Receipt{Version: b.Record.Version, Prefix: s.Dir, Created: c.Created}
+	if err := placer.placeBundle(ctx, b, receipt, options); err != nil {
+		return nil, err
+	}
+	module, err := s.planModule(ctx, placer, b, options)
+	if err != nil {
 		return nil, err
 	}
 	if err := c.removeStale(ctx); err != nil {
 		return nil, err
 	}
 	// The first check may have been satisfied by a library that is about to go, or has gone.
-	if gone := removedLibraries(c.changes); p.DestDir == "" && (len(gone) > 0 || interrupted) {
-		if report, err = p.check(ctx, b, options, gone); err != nil {
+	if gone := removedLibraries(c.changes); s.DestDir == "" && (len(gone) > 0 || s.recovered) {
+		if report, err = s.check(ctx, b, options, gone); err != nil {
 			return nil, err
 		}
 	}
-	result := &Result{Report: report, Previous: c.old.Version}
+	if receipt.IsVersioned() && report.OK {
+		if err := s.checkInVersionDir(ctx, b, options, receipt.treeDir(), report); err != nil {
+			return nil, err
+		}
+	}
 	if conflicts := placer.conflicts.findings(s.path); len(conflicts) > 0 && report.OK {
-		return nil, &ConflictError{conflicts}
+		return nil, &ConflictError{filesInTheWay, conflicts}
+	}
+	if report.OK {
+		if err := s.protectDependents(ctx, c, options.Force); err != nil {
+			return nil, err
+		}
 	}
 	report.Add(c.findings...)
+	result := &Result{Report: report, Previous: c.old.Version, Version: b.Record.Version}
 	if !report.OK {
 		return result, nil
 	}
 	c.removeEmptied()
 	result.Changes = c.changes
-	if err := placer.placeReceipt(&Receipt{Version: b.Record.Version, Prefix: p.Dir, Created: c.Created}); err != nil || options.DryRun {
-		return result, err
+	if options.DryRun {
+		return result, nil
 	}
-	if err := s.apply(ctx, &c.journal); err != nil {
-		return result, err
+	return result, s.carryOut(ctx, placer, receipt, module)
+}
+
+func (s *site) carryOut(ctx context.Context, p *placer, receipt *Receipt, module *moduleChange) error {
+	defer module.close()
+	if err := module.stage(); err != nil {
+		return fmt.Errorf("%w; nothing was changed", err)
 	}
-	return result, s.adjustDirs(placer.adjustments)
+	receipt.Modulefile = module.entry
+	if err := p.placeReceipt(receipt); err != nil {
+		return err
+	}
+	p.order(receipt.IsVersioned())
+	if err := s.apply(ctx, &p.journal); err != nil {
+		return err
+	}
+	return errors.Join(module.commit(ctx), s.adjustDirs(p.adjustments))
 }
 
 func removedLibraries(changes []Change) (names []string) {
@@ -130,6 +174,7 @@ func (s *site) settle(dryRun bool) (*survey, error) {
 		return nil, fmt.Errorf("recovering from an interrupted change: %w", explain(err))
 	}
 	if outcome != "" {
+		s.recovered = true
 		s.tell(outcome)
 	}
 	return s.survey()
@@ -148,37 +193,6 @@ func (s *site) startChange(bundle string, dryRun bool) (*change, error) {
 		c.Created = s.created
 	}
 	return c, err
-}
-
-// Uninstall removes what a bundle installed, except files that have changed since.
-func (p *Prefix) Uninstall(ctx context.Context, name string, dryRun bool) (*Result, error) {
-	s, err := p.open(ctx, false)
-	if err != nil {
-		return nil, err
-	}
-	defer s.close()
-	c, err := s.startChange(name, dryRun)
-	if err != nil {
-		return nil, err
-	}
-	if c.old.Bundle == "" {
-		return nil, notInstalled(name, s.path, c.receipts)
-	}
-	receipt, err := c.resolveParent(receiptPath(name))
-	if err == nil {
-		err = c.removeStale(ctx)
-	}
-	if err != nil {
-		return nil, err
-	}
-	c.addStep(step{Path: receipt, Old: true})
-	c.removeEmptied()
-	result := &Result{Report: verify.NewReport(false), Previous: c.old.Version, Changes: c.changes}
-	result.Report.Add(c.findings...)
-	if dryRun {
-		return result, nil
-	}
-	return result, s.apply(ctx, &c.journal)
 }
 
 func notInstalled(name, dir string, receipts []*Receipt) error {

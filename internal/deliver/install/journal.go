@@ -9,6 +9,9 @@ package install
 //	          To recover, swap back, which leads to staging.
 //	done      the old files are deleted. To recover, go on.
 //
+// A versioned change has one step that is the switch. Programs may start in the
+// new version as soon as it is taken, so from then on, to recover is to go on.
+//
 // Recovering can itself be interrupted anywhere.
 
 import (
@@ -24,6 +27,7 @@ import (
 	"github.com/bundle/bundle/internal/base/parallel"
 	"github.com/bundle/bundle/internal/base/publish"
 	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/manifest"
 )
 
 const hiddenPrefix = ".bundle-install."
@@ -56,11 +60,16 @@ type step struct {
 	Stash string `json:"stash"`
 	Old   bool   `json:"old,omitempty"`
 	New   bool   `json:"new,omitempty"`
+	// Switch marks the step after which the change is never undone.
+	Switch bool `json:"switch,omitempty"`
 
 	node       *vfs.Node
 	attributes vfs.Attributes
 	// time is zero for the present.
 	time time.Time
+	role manifest.Role
+	// sync makes a new file wait for the disk, as one that replaces another does anyway.
+	sync bool
 }
 
 func (j *journal) hiddenNames(i int) (oldName, newName string) {
@@ -79,6 +88,12 @@ func (s *site) apply(ctx context.Context, j *journal) error {
 	}
 	if err == nil {
 		err = s.swap(ctx, j)
+	}
+	if err != nil && s.pending() == swapping && s.hasSwitched(j) {
+		if _, err := s.recover(); err != nil {
+			s.tell(fmt.Sprintf("the new version is in use, but %v; the next install, uninstall or list will finish the change", err))
+		}
+		return nil
 	}
 	if err != nil {
 		if _, undoErr := s.recover(); undoErr != nil {
@@ -131,11 +146,28 @@ func (s *site) swap(ctx context.Context, j *journal) error {
 	if err := s.enter(staging, swapping); err != nil {
 		return err
 	}
+	// With its hidden name as a second link, an old file is replaced by one
+	// rename, and a program that starts meanwhile never finds it missing.
+	linked := make([]bool, len(j.Steps))
+	for i, step := range j.Steps {
+		if oldName, _ := j.hiddenNames(i); step.Old && step.New && !step.node.Mode.IsDir() {
+			err := s.do(func() error {
+				linked[i] = s.root.Link(step.Path, oldName) == nil
+				return nil
+			})
+			if err != nil {
+				return s.failure("changing", step.Path, err)
+			}
+		}
+	}
 	for i, step := range j.Steps {
 		oldName, newName := j.hiddenNames(i)
 		err := context.Cause(ctx)
-		if err == nil && step.Old {
-			err = s.setAside(step, oldName)
+		if err == nil && step.Switch {
+			return s.swapOnward(j)
+		}
+		if err == nil && step.Old && !linked[i] {
+			err = s.rename(step.Path, oldName)
 		}
 		if err == nil && step.New {
 			err = s.rename(newName, step.Path)
@@ -147,15 +179,41 @@ func (s *site) swap(ctx context.Context, j *journal) error {
 	return s.enter(swapping, done)
 }
 
-// setAside keeps a file at its path too if it can, so that a program that
-// starts meanwhile never finds it missing.
-func (s *site) setAside(step step, oldName string) error {
-	return s.do(func() error {
-		if step.New && !step.node.Mode.IsDir() && s.root.Link(step.Path, oldName) == nil {
-			return nil
+func (j *journal) switchIndex() int {
+	return slices.IndexFunc(j.Steps, func(s step) bool { return s.Switch })
+}
+
+// hasSwitched holds only while swapping, when every new file has been written.
+func (s *site) hasSwitched(j *journal) bool {
+	i := j.switchIndex()
+	if i < 0 {
+		return false
+	}
+	_, newName := j.hiddenNames(i)
+	return !s.exists(newName)
+}
+
+// swapOnward takes the switch and the steps after it, unless they have been
+// taken. As none will be undone, a file is simply renamed over the old one.
+func (s *site) swapOnward(j *journal) error {
+	for i := j.switchIndex(); i < len(j.Steps); i++ {
+		step := j.Steps[i]
+		oldName, newName := j.hiddenNames(i)
+		if step.New && !s.exists(newName) {
+			continue
 		}
-		return s.root.Rename(step.Path, oldName)
-	})
+		var err error
+		if inTheWay := !step.New || s.isDir(newName) || s.isDir(step.Path); step.Old && inTheWay && s.exists(step.Path) {
+			err = s.rename(step.Path, oldName)
+		}
+		if err == nil && step.New {
+			err = s.rename(newName, step.Path)
+		}
+		if err != nil {
+			return s.failure("changing", step.Path, err)
+		}
+	}
+	return s.enter(swapping, done)
 }
 
 func (s *site) swapBack(j *journal) error {
@@ -165,7 +223,9 @@ func (s *site) swapBack(j *journal) error {
 			continue // it was not begun, or is undone
 		}
 		var err error
-		if step.New && !s.exists(newName) && s.exists(step.Path) && !s.holdsFiles(step.Path) {
+		// One file is renamed over another, so that the path is never missing.
+		inTheWay := !step.Old || s.isDir(oldName) || s.isDir(step.Path)
+		if step.New && inTheWay && !s.exists(newName) && s.exists(step.Path) && !s.holdsFiles(step.Path) {
 			err = s.rename(step.Path, newName)
 		}
 		if err == nil && step.Old {
@@ -200,15 +260,22 @@ func (s *site) finish(j *journal) error {
 			}
 		}
 	}
-	for _, dir := range j.Emptied {
-		if info, err := s.root.Lstat(dir); err == nil && info.IsDir() && !s.holdsFiles(dir) {
+	if err := s.removeEmptyDirs(j.Emptied); err != nil {
+		return err
+	}
+	return s.failure("removing", string(done), s.remove(string(done)))
+}
+
+func (s *site) removeEmptyDirs(dirs []string) error {
+	for _, dir := range dirs {
+		if s.isDir(dir) && !s.holdsFiles(dir) {
 			// One that has become a mount point has to stay.
 			if err := s.remove(dir); err != nil && !errors.Is(err, syscall.EBUSY) {
 				return s.failure("removing", dir, err)
 			}
 		}
 	}
-	return s.failure("removing", string(done), s.remove(string(done)))
+	return nil
 }
 
 // pending returns the phase of a change that was interrupted, or "".
@@ -238,6 +305,12 @@ func (s *site) recover() (outcome string, _ error) {
 		return "", s.failure("reading", string(p), err)
 	}
 	s.created = max(s.created, j.Created)
+	if p == swapping && s.hasSwitched(j) {
+		if err := s.swapOnward(j); err != nil {
+			return "", err
+		}
+		p = done
+	}
 	if p == done {
 		return "finished an interrupted change to " + j.Bundle, s.finish(j)
 	}

@@ -41,31 +41,69 @@ func TestMain(m *testing.M) {
 	}
 }
 
+// The versioned trials install small trees. While those are only being written under
+// hidden names, as in the plain trials, they skip operations. The tag slow undoes both.
+var (
+	versionedTrees  = versions + "\nrm -r {1,2}/{share,lib/libv.so}"
+	versionedStride = 7
+)
+
 // A trial is one change, with the two states that it may end in.
 type trial struct {
 	*testkit.Workspace
 	t             *testing.T
 	dir, artifact string
 	before, after string
+	// alwaysRuns is set if the program has to work at every moment.
+	alwaysRuns bool
+	// Of the first staged operations, only one in stride is tried.
+	staged, stride int
 }
 
+func (tr *trial) next(n int) int { return max(n+1, min(n+tr.stride, tr.staged)) }
+
 func eachTrial(t *testing.T, run func(*trial)) {
-	for _, c := range []struct{ name, from, to string }{{"install", "", "v1"}, {"upgrade", "v1", "v2"}, {"uninstall", "v1", ""}} {
+	for _, c := range []struct {
+		name       string
+		from       []string
+		to         string
+		alwaysRuns bool
+	}{
+		{"install", nil, "v1", false},
+		{"upgrade", []string{"v1"}, "v2", false},
+		{"uninstall", []string{"v1"}, "", false},
+		{"versioned-install", nil, "v1 --versioned", false},
+		{"versioned-upgrade-and-prune", []string{"v1 --versioned"}, "v2 --keep=1", true},
+		{"conversion", []string{"v1"}, "v2 --versioned", true},
+		{"rollback", []string{"v1", "v2 --versioned"}, "rollback", true},
+		{"versioned-uninstall", []string{"v1 --versioned"}, "", false},
+	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			w := newWorkspace(t)
-			tr := &trial{Workspace: w, t: t, dir: w.Path("root/prefix")}
+			script, stride := versions+kindChanges, 1
+			if isVersioned := c.alwaysRuns || strings.HasPrefix(c.name, "versioned"); isVersioned {
+				script, stride = versionedTrees, versionedStride
+			}
+			w := workspaceOf(t, script)
+			tr := &trial{Workspace: w, t: t, dir: w.Path("root/prefix"), artifact: c.to, alwaysRuns: c.alwaysRuns, stride: stride}
 			w.Write("root/prefix/bin/other", "not ours")
-			if c.from != "" {
-				must(t, perform(t.Context(), &Prefix{Dir: tr.dir}, w.Path(c.from)))
+			for _, from := range c.from {
+				must(t, perform(t.Context(), &Prefix{Dir: tr.dir}, w.Path(from)))
 				w.Write("root/prefix/etc/app.conf", "edited")
 			}
-			if c.to != "" {
+			if strings.HasPrefix(c.to, "v") {
 				tr.artifact = w.Path(c.to)
 			}
 			w.Sh("cp -a root start")
 			tr.before = snapshot(w)
-			must(t, perform(t.Context(), &Prefix{Dir: tr.dir}, tr.artifact))
+			var staged atomic.Int64
+			must(t, perform(t.Context(), &Prefix{Dir: tr.dir, beforeChange: func() error {
+				if _, err := os.Lstat(tr.dir + "/" + string(staging)); err == nil {
+					staged.Add(1)
+				}
+				return nil
+			}}, tr.artifact))
+			tr.staged = int(staged.Load())
 			if tr.after = snapshot(w); tr.after == tr.before {
 				t.Fatal("nothing changed")
 			}
@@ -76,8 +114,13 @@ func eachTrial(t *testing.T, run func(*trial)) {
 
 func (tr *trial) reset() { tr.Sh("rm -r root; cp -a start root") }
 
-// recovered lets the next run recover, and reports whether the change was made.
+// recovered runs the program, lets the next run recover, and reports whether the change was made.
 func (tr *trial) recovered(n int) (made bool) {
+	if tr.alwaysRuns {
+		if status := runApp(tr.dir); status != 1 && status != 2 {
+			tr.t.Fatalf("operation %d: before any recovery, the program exits with %d", n, status)
+		}
+	}
 	_, err := (&Prefix{Dir: tr.dir}).List(tr.t.Context())
 	state := snapshot(tr.Workspace)
 	if err != nil || state != tr.before && state != tr.after {
@@ -94,7 +137,7 @@ func TestEachOperationFails(t *testing.T) {
 		tr.reset()
 		// A lasting fault defeats the rollback too, which the next run then does.
 		for _, lasting := range []bool{false, true} {
-			for n, fired := 1, true; fired; n++ {
+			for n, fired := 1, true; fired; n = tr.next(n) {
 				var count atomic.Int64
 				err := perform(t.Context(), &Prefix{Dir: tr.dir, beforeChange: func() error {
 					if now := int(count.Add(1)); now == n || lasting && now > n {
@@ -131,7 +174,7 @@ func TestKilledAtEachOperation(t *testing.T) {
 	eachTrial(t, func(tr *trial) {
 		tr.reset()
 		outcomes, lastUndone := map[bool]int{}, 0
-		for n := 1; tr.kill(n, tr.artifact); n++ {
+		for n := 1; tr.kill(n, tr.artifact); n = tr.next(n) {
 			made := tr.recovered(n)
 			if outcomes[made]++; !made {
 				lastUndone = n
@@ -142,10 +185,17 @@ func TestKilledAtEachOperation(t *testing.T) {
 		}
 		// Recovery has the most to undo just before the commit, and is killed in turn.
 		tr.reset()
-		for n, killed := 1, true; killed; n++ {
+		for n, killed := 1, true; killed; n += tr.stride {
 			tr.kill(lastUndone, tr.artifact)
 			if killed = tr.kill(n, "list"); tr.recovered(n) {
 				tr.t.Fatalf("operation %d of the recovery: the change was made", n)
+			}
+		}
+		// Just after a switch, it has the most to finish.
+		for n, killed := 1, tr.alwaysRuns; killed; n++ {
+			tr.kill(lastUndone+1, tr.artifact)
+			if killed = tr.kill(n, "list"); !tr.recovered(n) {
+				tr.t.Fatalf("operation %d of the recovery: the change was undone", n)
 			}
 		}
 	})

@@ -29,6 +29,8 @@ type placer struct {
 	recorded map[string]manifest.File
 	// located holds the files that are found from, or find others from, their directory.
 	located map[string]bool
+	// throughSwitch holds the names that are links into the current version.
+	throughSwitch map[string]bool
 	// destinations maps the bundle's directories to the prefix's.
 	destinations map[string]string
 	files        []manifest.File
@@ -37,8 +39,9 @@ type placer struct {
 }
 
 func newPlacer(c *change, b *Bundle, force, staging bool) *placer {
-	p := &placer{change: c, force: force, staging: staging, conflicts: conflicts{}, recorded: map[string]manifest.File{}, located: map[string]bool{}, destinations: map[string]string{".": "."}}
+	p := &placer{change: c, force: force, staging: staging, conflicts: conflicts{}, recorded: map[string]manifest.File{}, located: map[string]bool{}, throughSwitch: map[string]bool{}, destinations: map[string]string{".": "."}}
 	for _, file := range b.Record.Files {
+		file.Role = roleOf(file)
 		p.recorded[file.Path] = file
 		p.located[file.Path] = fs.FileMode(file.Mode)&0o111 != 0
 	}
@@ -48,20 +51,43 @@ func newPlacer(c *change, b *Bundle, force, staging bool) *placer {
 	return p
 }
 
+// placeBundle places b as a plain install or as a version, which it enters in r.
+func (p *placer) placeBundle(ctx context.Context, b *Bundle, r *Receipt, options Options) error {
+	switch {
+	case b.files.Get(versionsDir) != nil:
+		return fmt.Errorf("%s: the name is one that install keeps for itself; leave it out with --exclude", versionsDir)
+	case options.Versioned || p.old.IsVersioned():
+		return p.placeVersioned(ctx, b, r, options.Keep)
+	case options.Keep != 0:
+		return fmt.Errorf("--keep is for a versioned install, and %s is not one; add --versioned", p.Bundle)
+	}
+	return p.placeAll(ctx, b.files)
+}
+
 func (p *placer) placeAll(ctx context.Context, tree *vfs.Tree) error {
 	for name, node := range tree.All() {
-		at := path.Join(p.destinations[path.Dir(name)], path.Base(name))
-		err := cmp.Or(context.Cause(ctx), p.checkDestination(name, at, node))
-		if err == nil && node.Mode.IsDir() {
-			p.destinations[name], err = p.placeDir(ctx, at, node)
-		} else if err == nil {
-			err = p.placeFile(ctx, name, at, node)
-		}
-		if err != nil {
+		if err := p.place(ctx, name, node); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// place finds the steps for one entry, whose directory has been placed.
+func (p *placer) place(ctx context.Context, name string, node *vfs.Node) (err error) {
+	at, first := path.Join(p.destinations[path.Dir(name)], path.Base(name)), len(p.Steps)
+	if err := cmp.Or(context.Cause(ctx), p.checkDestination(name, at, node)); err != nil {
+		return err
+	}
+	if node.Mode.IsDir() {
+		p.destinations[name], err = p.placeDir(ctx, at, node)
+	} else {
+		err = p.placeFile(ctx, name, at, node)
+	}
+	for i := first; i < len(p.Steps); i++ {
+		p.Steps[i].role = p.recorded[name].Role
+	}
+	return err
 }
 
 // checkDestination refuses a place at which the tree would not be the one that was verified.
@@ -74,7 +100,7 @@ func (p *placer) checkDestination(name, at string, node *vfs.Node) error {
 	}
 	// A link to a sibling, as from lib64 to lib, keeps relative paths right.
 	for dir := path.Dir(name); dir != "." && at != name; dir = path.Dir(dir) {
-		climbsOut := node.IsLink() && !path.IsAbs(node.Link) && !vfs.Contains(dir, path.Join(path.Dir(name), node.Link))
+		climbsOut := node.IsLink() && !p.throughSwitch[name] && !path.IsAbs(node.Link) && !vfs.Contains(dir, path.Join(path.Dir(name), node.Link))
 		if path.Dir(p.destinations[dir]) != p.destinations[path.Dir(dir)] && (p.located[name] || climbsOut) {
 			return fmt.Errorf("%s is a link to %s, where the relative paths of %s would not hold; make it a directory, or use another prefix",
 				path.Join(p.dir, dir), path.Join(p.dir, p.destinations[dir]), name)
@@ -247,6 +273,9 @@ func (p *placer) put(at string, node *vfs.Node, old fs.FileInfo) (err error) {
 	if s.Old {
 		s.time = replacementTime(old)
 	}
+	if node.Mode.IsDir() && p.isGroupShared(at) {
+		s.node = p.forGroup(at, node)
+	}
 	p.addStep(s)
 	if s.Old {
 		p.changes = append(p.changes, Change{at, Replace})
@@ -258,6 +287,7 @@ func (p *placer) put(at string, node *vfs.Node, old fs.FileInfo) (err error) {
 
 // placeReceipt adds the last step, unless the receipt stays the same.
 func (p *placer) placeReceipt(r *Receipt) error {
+	slices.SortStableFunc(p.files, func(a, b manifest.File) int { return strings.Compare(a.Path, b.Path) })
 	r.Schema, r.Bundle, r.Dirs, r.Files = schema, p.Bundle, slices.Sorted(maps.Keys(p.dirs)), p.files
 	data, err := json.MarshalIndent(r, "", " ")
 	if err != nil {
@@ -265,6 +295,9 @@ func (p *placer) placeReceipt(r *Receipt) error {
 	}
 	at := path.Join(p.destinations[manifest.RecordDir], p.Bundle+receiptSuffix)
 	data = append(data, '\n')
+	if len(data) > maxStoredSize {
+		return fmt.Errorf("the receipt would exceed the limit of %d MiB; keep fewer versions with --keep", maxStoredSize>>20)
+	}
 	if old, _ := p.host.ReadFile(path.Join(p.dir, at), maxStoredSize); string(old) != string(data) {
 		p.addStep(step{Path: at, Old: p.old.Bundle != "", node: &vfs.Node{Mode: 0o644, Content: vfs.Bytes(data)}})
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/bundle/bundle/internal/base/vfs"
@@ -34,6 +35,58 @@ type Receipt struct {
 	Dirs []string `json:"dirs"`
 	// Files lists where files went, behind the prefix's own links.
 	Files []manifest.File `json:"files"`
+	// Versions lists those that a versioned install keeps, the oldest first, and
+	// Current is the ID of the one in use.
+	Versions   []KeptVersion `json:"versions,omitempty"`
+	Current    string        `json:"current,omitempty"`
+	Modulefile Modulefile    `json:"modulefile,omitzero"`
+}
+
+// IsVersioned reports whether the bundle was installed with Options.Versioned.
+func (r *Receipt) IsVersioned() bool { return r.Current != "" }
+
+func (r *Receipt) indexOf(id string) int {
+	return slices.IndexFunc(r.Versions, func(v KeptVersion) bool { return v.ID == id })
+}
+
+// treeDir is the directory of the prefix that really holds the version in use.
+func (r *Receipt) treeDir() string {
+	if r.IsVersioned() {
+		return versionDir(r.Bundle, r.Current)
+	}
+	return "."
+}
+
+func (r *Receipt) filesIn(dir string) (files []manifest.File) {
+	for _, file := range r.Files {
+		if vfs.Contains(dir, file.Path) {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// UsualFiles leaves out the versions' own directories.
+func (r *Receipt) UsualFiles() []manifest.File {
+	return slices.DeleteFunc(slices.Clone(r.Files), func(file manifest.File) bool { return vfs.Contains(versionsDir, file.Path) })
+}
+
+// VersionDir returns a version's directory, from the prefix, and the files in it.
+func (r *Receipt) VersionDir(v KeptVersion) (string, []manifest.File) {
+	dir := versionDir(r.Bundle, v.ID)
+	return dir, r.filesIn(dir)
+}
+
+func (r *Receipt) checkVersions() error {
+	for _, v := range r.Versions {
+		if v.ID == "" || v.ID == switchName || unsafeInID().MatchString(v.ID) {
+			return fmt.Errorf("it is damaged: %q cannot be a version's directory", v.ID)
+		}
+	}
+	if (r.IsVersioned() || len(r.Versions) > 0) && r.indexOf(r.Current) < 0 {
+		return fmt.Errorf("it is damaged: the current version %q is not among those kept", r.Current)
+	}
+	return nil
 }
 
 func receiptPath(bundle string) string { return path.Join(manifest.RecordDir, bundle+receiptSuffix) }
@@ -79,6 +132,14 @@ func readReceipt(root *vfs.Root, name string) (*Receipt, error) {
 	}
 	for _, file := range r.Files {
 		if err := checkInside(file.Path); err != nil {
+			return nil, err
+		}
+	}
+	if err := r.checkVersions(); err != nil {
+		return nil, err
+	}
+	if name := r.Modulefile.Path; name != "" && !path.IsAbs(name) {
+		if err := checkInside(name); err != nil {
 			return nil, err
 		}
 	}

@@ -23,6 +23,8 @@ type site struct {
 	lock *os.File
 	// created counts the directories, from path upwards, that go if they end up empty.
 	created int
+	// recovered is set if an interrupted change had to be finished or undone.
+	recovered bool
 }
 
 // open locks the prefix. With create, it first makes sure that there is one.
@@ -31,7 +33,7 @@ func (p *Prefix) open(ctx context.Context, create bool) (*site, error) {
 		s := &site{Prefix: p, path: p.Place()}
 		var err error
 		if create {
-			err = s.create(s.path)
+			s.created, err = p.makeDirs(s.path)
 		}
 		if err == nil {
 			err = s.acquire(ctx)
@@ -51,28 +53,32 @@ func (p *Prefix) open(ctx context.Context, create bool) (*site, error) {
 	}
 }
 
-func (s *site) create(dir string) error {
+// makeDirs creates a directory and those above it, and counts the ones that it had to.
+func (p *Prefix) makeDirs(dir string) (created int, _ error) {
 	if _, err := os.Lstat(dir); !errors.Is(err, fs.ErrNotExist) {
-		return err
+		return 0, err
 	}
-	if err := s.create(path.Dir(dir)); err != nil {
-		return err
+	created, err := p.makeDirs(path.Dir(dir))
+	if err != nil {
+		return 0, err
 	}
-	err := s.do(func() error { return os.Mkdir(dir, 0o755) })
+	err = p.do(func() error { return os.Mkdir(dir, 0o755) })
 	if errors.Is(err, fs.ErrExist) {
-		return nil
+		return created, nil
 	}
 	if err != nil {
-		removeLevels(path.Dir(dir), s.created)
-		s.created = 0
-		return err
+		removeLevels(path.Dir(dir), created)
+		return 0, err
 	}
-	s.created++
 	info, err := os.Stat(dir)
 	if err != nil {
-		return err
+		return created + 1, err
 	}
-	return os.Chmod(dir, dirMode(0o755, info.Mode()))
+	mode := fs.FileMode(0o755)
+	if isGroupShared(path.Dir(dir)) {
+		mode = groupMode(mode)
+	}
+	return created + 1, os.Chmod(dir, dirMode(mode, info.Mode()))
 }
 
 // acquire locks the directory itself, which leaves no file behind and ends with the process.

@@ -95,6 +95,7 @@ func (c *collector) stage(ctx context.Context, step *installstep.Step) (string, 
 	}
 	top := path.Join(destdir, prefix)
 	c.build.Staged[top] = prefix
+	c.bundle.ConfiguredPrefixes = lists.AppendNew(c.bundle.ConfiguredPrefixes, prefix)
 	c.noteBuildTree(step.Top)
 	// The step has written to the build tree, and a Root remembers what it saw.
 	c.build.Root = vfs.NewRoot(c.build.Root.FS())
