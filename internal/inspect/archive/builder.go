@@ -23,6 +23,9 @@ func (u *unpacker) newBuilder() *builder {
 }
 
 func entryError(name string, err error) error {
+	if errors.Is(err, errEntries) {
+		return err // the count is taken ahead, so no one entry is at fault
+	}
 	return fmt.Errorf("entry %.200q: %w", name, truncation(err))
 }
 
