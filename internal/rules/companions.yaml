@@ -5,6 +5,14 @@
   preloaded: true
   reason: Java's launcher chooses one of several virtual machines, and opens it before any other library
 
+- names: [libfontmanager.so]
+  takes: ["AWT*", "Java_sun_*", "AccelGlyphCache_*"]
+  reason: Java first opens the one of its window system libraries that suits the display
+
+- names: [libmkl_blacs_*, libmkl_cdft_core.so*, libmkl_scalapack_*]
+  takes: ["*"]
+  reason: the program also links its choice of MKL's other layers, and an MPI
+
 - names: [libthread_db.so.1]
   takes: ["ps_*"]
   reason: the debugger that opens it defines how to read the process

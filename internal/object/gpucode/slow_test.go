@@ -32,9 +32,9 @@ func TestRealLibrariesMatchCuobjdump(t *testing.T) {
 		testkit.Unavailable(t, "BUNDLE_CUDA_LIBRARIES is not set")
 	}
 	for _, name := range libraries {
-		// cuBLAS 12.0 has the cuobjdump of 12.2 beside it. That of 13.2 fails on it, and
-		// that of 12.9 lists sm_50a, which does not exist.
-		want := w.Sh(fmt.Sprintf("PATH=%s/../tools:$PATH; "+cuobjdump, filepath.Dir(name), name))
+		// cuBLAS 12.0 has the cuobjdump of 12.9 beside it, as that of 13.2 fails on it. For five of
+		// its images that tool prints sm_50a or the like, though the suffix exists only from sm_90.
+		want := w.Sh(fmt.Sprintf("PATH=%s/../tools:$PATH; "+cuobjdump+` | sed -E 's/^(sm_[5-8].)a/\1/' | sort -u`, filepath.Dir(name), name))
 		if got := listed(readNamed(t, name)); got != want {
 			t.Errorf("%s: read\n%s, and cuobjdump lists\n%s", name, got, want)
 		}
