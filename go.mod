@@ -26,6 +26,7 @@ require (
 	go.yaml.in/yaml/v3 v3.0.6
 	golang.org/x/sync v0.25.0
 	golang.org/x/sys v0.49.0
+	howett.net/plist v1.0.1
 	pault.ag/go/debian v0.19.0
 )
 

@@ -62,8 +62,8 @@ func fixedEntries(f *elffile.File) []fixedEntry {
 	var entries []fixedEntry
 	for _, d := range f.Dynamic {
 		switch {
-		case isHint(d), d.Tag == elf.DT_SONAME, d.Tag == elf.DT_RPATH, d.Tag == elf.DT_RUNPATH:
-		case isTableTag(d.Tag), d.Tag == elf.DT_STRSZ, d.Tag == elf.DT_NEEDED:
+		case isHint(d), d.Tag == elf.DT_SONAME, d.Tag == elf.DT_RPATH, d.Tag == elf.DT_RUNPATH, d.Tag == elf.DT_NEEDED:
+		case isTableTag(d.Tag), d.Tag == elf.DT_STRSZ:
 			entries = append(entries, fixedEntry{Dyn: elffile.Dyn{Tag: d.Tag}})
 		case elffile.IsStringTag(d.Tag):
 			text, _ := f.String(d.Val)

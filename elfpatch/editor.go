@@ -28,6 +28,7 @@ type editor struct {
 
 	dissolved        []int // indexes of the segments that the new one replaces
 	moveSectionTable bool
+	relisted         bool // needed libraries are added or removed, and so none is renamed
 }
 
 func newEditor(f *File, symbols *elffile.Symbols, edits *splice.Edits) *editor {
@@ -109,7 +110,9 @@ func (e *editor) retag(want Linkage) []rename {
 func (e *editor) newNames(want Linkage) map[string]string {
 	names := map[string]string{}
 	for i, name := range slices.Backward(e.old.Needed) {
-		names[name] = want.Needed[i]
+		if !e.relisted {
+			names[name] = want.Needed[i]
+		}
 	}
 	return names
 }

@@ -39,8 +39,8 @@ const (
 type Linkage struct {
 	Interpreter string
 	Soname      string
-	// Needed lists the DT_NEEDED names in order. They can be renamed, but not
-	// added or removed.
+	// Needed lists the DT_NEEDED names in order. Here they can only be renamed;
+	// [File.PatchNeeded] adds and removes them.
 	Needed []string
 	// RunPath and RPath are the entries of DT_RUNPATH and DT_RPATH. The loader
 	// ignores RPath in a file that has both.

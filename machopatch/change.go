@@ -36,23 +36,28 @@ func (c *change) apply(file io.ReaderAt, want Linkage) (*Signing, error) {
 	if err := checkRequest(c.Slice, want); err != nil {
 		return nil, err
 	}
-	commands := relink(c.Slice, want)
+	return c.store(file, relink(c.Slice, want), want)
+}
+
+// store writes the commands, and signs the slice if it must.
+func (c *change) store(file io.ReaderAt, commands *table, want Linkage) (*Signing, error) {
 	if c.SignatureRange.Size > 0 || c.Arch.NeedsSignature() {
-		return c.sign(file, commands, want)
+		old, signing, err := lastSignature(file, c.Slice, want)
+		if err != nil {
+			return nil, err
+		}
+		return signing, c.sign(file, commands, old)
 	}
 	if err := commands.fit(); err != nil {
 		return nil, err
 	}
-	c.writes = commands.encode()
+	c.writes = append(c.writes, commands.encode()...)
 	return nil, nil
 }
 
 // layOut turns the changes into edits of the file. A slice that has outgrown the
 // gap after it pushes the next one on to its own next boundary.
 func layOut(f *machofile.File, changes []change) (*splice.Edits, error) {
-	for i := range changes {
-		changes[i].entry = uint64(i)
-	}
 	slices.SortFunc(changes, func(a, b change) int { return cmp.Compare(a.Offset, b.Offset) })
 	var end uint64
 	for i := range changes {

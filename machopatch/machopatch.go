@@ -46,8 +46,8 @@ type Linkage struct {
 	// InstallName is empty unless the slice is a dylib.
 	InstallName string
 	// Dylibs lists the libraries that the slice links to, weak and re-exported
-	// ones too. Symbols refer to them by position, so they can be renamed, but
-	// not added, removed or reordered.
+	// ones too. Symbols refer to them by position, so here they can only be
+	// renamed; [File.PatchDylibs] adds and removes them.
 	Dylibs []string
 	// RPaths lists the LC_RPATH entries in the order of the search.
 	RPaths []string
@@ -101,10 +101,15 @@ func (f *File) Patch(want []Linkage) (*Patch, error) {
 	if len(want) != len(f.parsed.Slices) {
 		return nil, fmt.Errorf("%d linkages were given for %d slices", len(want), len(f.parsed.Slices))
 	}
+	return f.change(want, func(c *change) (*Signing, error) { return c.apply(f.source, want[c.entry]) })
+}
+
+// change edits each slice, and checks that the result has the linkage want.
+func (f *File) change(want []Linkage, edit func(*change) (*Signing, error)) (*Patch, error) {
 	patch, changes := &Patch{}, make([]change, len(want))
 	for i, s := range f.parsed.Slices {
-		changes[i] = change{Slice: s, size: s.Size}
-		signing, err := changes[i].apply(f.source, want[i])
+		changes[i] = change{Slice: s, size: s.Size, entry: uint64(i)}
+		signing, err := edit(&changes[i])
 		if err != nil && f.parsed.Magic != 0 {
 			err = fmt.Errorf("%s slice: %w", s.Arch, err)
 		}
@@ -164,18 +169,15 @@ func checkRequest(s *machofile.Slice, want Linkage) error {
 		return errors.New("only a dylib has an install name")
 	case old.InstallName != "" && want.InstallName == "":
 		return errors.New("the install name cannot be removed")
-	case slices.Contains(want.Dylibs, "") || slices.Contains(want.RPaths, ""):
-		return errors.New("a path is empty")
 	case len(s.Commands)+len(want.RPaths)-len(old.RPaths) >= machofile.CommandLimit:
 		return fmt.Errorf("it would reach the limit of %d load commands", machofile.CommandLimit)
 	}
-	for _, path := range slices.Concat([]string{want.InstallName}, want.Dylibs, want.RPaths) {
-		if strings.Contains(path, "\x00") {
-			return errors.New("a path holds a NUL byte")
-		}
-		if len(path) > longestPath {
-			return fmt.Errorf("a path has %d bytes, and macOS accepts %d", len(path), longestPath)
-		}
+	paths := slices.Concat(want.Dylibs, want.RPaths)
+	if want.InstallName != "" {
+		paths = append(paths, want.InstallName)
+	}
+	if err := checkPaths(paths); err != nil {
+		return err
 	}
 	position := map[string]int{}
 	for i, path := range want.Dylibs {
@@ -183,6 +185,20 @@ func checkRequest(s *machofile.Slice, want Linkage) error {
 			return fmt.Errorf("%s and %s would both become %s, and macOS refuses a dylib that is named twice", old.Dylibs[first], old.Dylibs[i], path)
 		}
 		position[path] = i
+	}
+	return nil
+}
+
+func checkPaths(paths []string) error {
+	for _, path := range paths {
+		switch {
+		case path == "":
+			return errors.New("a path is empty")
+		case strings.Contains(path, "\x00"):
+			return errors.New("a path holds a NUL byte")
+		case len(path) > longestPath:
+			return fmt.Errorf("a path has %d bytes, and macOS accepts %d", len(path), longestPath)
+		}
 	}
 	return nil
 }

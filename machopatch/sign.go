@@ -26,33 +26,38 @@ import (
 
 const signatureAlignment = 16
 
-func (c *change) sign(file io.ReaderAt, commands *table, want Linkage) (*Signing, error) {
-	old, err := c.ReadSignature(file)
-	invalid := old != nil && errors.Is(err, machofile.ErrBadSignature)
+// lastSignature returns the signature that a new one for a slice is to be like.
+func lastSignature(file io.ReaderAt, s *machofile.Slice, want Linkage) (*machofile.Signature, *Signing, error) {
+	old, err := s.ReadSignature(file)
+	invalid := errors.Is(err, machofile.ErrBadSignature)
 	switch {
 	case err != nil && !invalid:
-		return nil, err
+		return nil, nil, err
 	case old == nil:
 		old = firstSignature(want)
 	case old.HasConstraints:
-		return nil, errors.New("its signature has launch or library constraints, which signing again would lose")
+		return nil, nil, errors.New("its signature has launch or library constraints, which signing again would lose")
 	case len(old.Entitlements) == 0 && len(old.EntitlementsDER) > 0:
-		return nil, errors.New("its entitlements are in DER alone, which signing again would lose")
+		return nil, nil, errors.New("its entitlements are in DER alone, which signing again would lose")
 	}
+	return old, &Signing{Arch: string(s.Arch), Identifier: old.Identifier, LostIdentity: !old.IsAdHoc(), WasInvalid: invalid}, nil
+}
 
+// sign writes the commands, and a signature in the manner of old.
+func (c *change) sign(file io.ReaderAt, commands *table, old *machofile.Signature) error {
 	empty, err := c.signature(old, bytes.NewReader(nil), 0)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	place, err := c.placeSignature(uint64(len(empty)))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	commands.pointAtSignature(place)
 	if err := commands.fit(); err != nil {
-		return nil, err
+		return err
 	}
-	c.writes, c.size = commands.encode(), max(c.Size, place.End())
+	c.writes, c.size = append(c.writes, commands.encode()...), max(c.Size, place.End())
 	if place.Offset > c.Size {
 		c.writes = append(c.writes, write{c.Size, make([]byte, place.Offset-c.Size)})
 	}
@@ -63,13 +68,13 @@ func (c *change) sign(file io.ReaderAt, commands *table, want Linkage) (*Signing
 	}
 	signature, err := c.signature(old, bufio.NewReaderSize(edits.Apply(c.Reader(file)), 256<<10), place.Offset)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if uint64(len(signature)) > place.Size {
-		return nil, fmt.Errorf("the signature has %d bytes, not the %d planned", len(signature), place.Size)
+		return fmt.Errorf("the signature has %d bytes, not the %d planned", len(signature), place.Size)
 	}
 	c.writes = append(c.writes, write{place.Offset, append(signature, make([]byte, place.Size-uint64(len(signature)))...)})
-	return &Signing{Arch: string(c.Arch), Identifier: old.Identifier, LostIdentity: !old.IsAdHoc(), WasInvalid: invalid}, nil
+	return nil
 }
 
 // firstSignature stands in for the signature that the linker did not make.

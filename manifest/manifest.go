@@ -37,9 +37,12 @@ type Manifest struct {
 	ForceRPath bool `yaml:"force_rpath"`
 	// FromInstall takes what the build system's install step would install.
 	FromInstall bool `yaml:"from_install"`
-	// Strip and SplitDebug apply to own ELF files. SplitDebug implies Strip.
+	// Strip and SplitDebug apply to own programs and libraries. SplitDebug implies Strip.
 	Strip      bool `yaml:"strip"`
 	SplitDebug bool `yaml:"split_debug"`
+	// SignWith is a command that signs a Mach-O file, an app or a framework, whose
+	// path it is given as its last argument. No shell runs it.
+	SignWith string `yaml:"sign_with"`
 
 	Vendor         List      `yaml:"vendor"`
 	SelfContained  bool      `yaml:"self_contained"`

@@ -55,6 +55,8 @@ type RecipePart struct {
 
 	// To is the destination, from the bundle's private directory.
 	To string `yaml:"to"`
+	// InApp is the destination in a macOS app, from its Contents. Without it, To starts at Resources there.
+	InApp string `yaml:"in_app"`
 	// KeepPosition is for modules that are found by their position to {here}.
 	KeepPosition bool `yaml:"keep_position"`
 	// Group is set if the modules share one scope, with the Extra libraries.
@@ -82,8 +84,10 @@ type RecipeFile struct {
 	// File is its path from the bundle's private directory.
 	File string `yaml:"file"`
 	// BesideProgram puts it beside each program that loads a trigger instead.
-	BesideProgram bool   `yaml:"beside_program"`
-	Text          string `yaml:"text"`
+	BesideProgram bool `yaml:"beside_program"`
+	// InApp is its path in a macOS app, from Contents. The places in Text then start there too.
+	InApp string `yaml:"in_app"`
+	Text  string `yaml:"text"`
 }
 
 // RecipeEdit replaces a path that is compiled into a trigger.

@@ -19,6 +19,7 @@ import (
 	"github.com/bundle/bundle/relocate/internal/record"
 	"github.com/bundle/bundle/relocate/internal/resolve"
 	"github.com/bundle/bundle/relocate/internal/rewrite"
+	"github.com/bundle/bundle/relocate/internal/sign"
 	"github.com/bundle/bundle/relocate/internal/source"
 	"github.com/bundle/bundle/relocate/internal/split"
 )
@@ -46,7 +47,9 @@ func PlanInstall(ctx context.Context, m *manifest.Manifest) (*Tree, error) {
 // except for its request, and only reads the build.
 var passes = []func(context.Context, *source.Build, *plan.Bundle) error{
 	launch.Check,
+	sign.Check,
 	resolve.Libraries,
+	layout.Apps,
 	recipes.MovePrograms,
 	layout.Prefix,
 	recipes.AddFiles,
@@ -58,6 +61,7 @@ var passes = []func(context.Context, *source.Build, *plan.Bundle) error{
 	launch.Stubs,
 	rewrite.KeepBytecodeFresh,
 	rewrite.Checksums,
+	sign.Code,
 	audit.Changes,
 	record.Write,
 	split.Assign,

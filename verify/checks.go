@@ -60,6 +60,8 @@ var fileChecks = []func(*deployment) []*problem{
 	checkStaticPrograms,
 	checkLinks,
 	checkScripts,
+	checkCase,
+	checkSeals,
 }
 
 // A role says how what is inspected comes to be loaded.

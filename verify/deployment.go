@@ -39,9 +39,13 @@ type deployment struct {
 // deploy places a subject on a target. It returns nothing if the subject has no
 // binary for that kind of system.
 func (r *run) deploy(ctx context.Context, inventory *subject.Inventory, t *target.Target) (deployments []*deployment, _ error) {
+	extra := r.standInFiles
+	if inPlace := t.IsHost() && inventory.Dir != "" && r.Prefix == ""; extra == nil && r.PluginHost != "" && !inPlace {
+		extra = vfs.Host // the plugins' host may lie there, with its libraries
+	}
 	mounts, err := inventory.Mounts(ctx, t, subject.MountOptions{
 		Prefix: cmp.Or(r.Prefix, recordedPrefix(inventory, t)),
-		Extra:  r.standInFiles, ExtraDir: standInDir, CleanEnvironment: r.CleanEnvironment || r.beforeShipping,
+		Extra:  extra, ExtraDir: standInDir, CleanEnvironment: r.CleanEnvironment || r.beforeShipping,
 	})
 	for _, mount := range mounts {
 		// In a tree of Linux programs, Mach-O files are data.
@@ -53,6 +57,7 @@ func (r *run) deploy(ctx context.Context, inventory *subject.Inventory, t *targe
 		d.packages = sync.OnceValue(func() *origin.Database { return origin.Open(d.root, "") })
 		d.libcISALevel = sync.OnceValue(d.readLibcISALevel)
 		d.useStandIns()
+		d.leaveSystemToTargets()
 		deployments = append(deployments, d)
 	}
 	return deployments, err

@@ -70,10 +70,16 @@ func checkNeeds(in *inspection, o *load.Object) {
 func (in *inspection) checkNeed(by *load.Object, need *load.Need) {
 	switch {
 	case need.InSharedCache && need.MachO.Library.Assumed:
-		in.report(by, problem{code: code.AssumedLibrary, severity: Note, library: need.Name, word: wordAssumed})
+		if !in.Dyld.LeavesReleaseOpen {
+			in.report(by, problem{code: code.AssumedLibrary, severity: Note, library: need.MachO.Library.Path, word: wordAssumed})
+		}
 	case need.Provider != nil && isStandIn(need.Provider.Real) && !in.Target.IsBare():
 		in.report(by, in.judgePrerequisite(by, need))
 	case need.Found(), need.Optional && by.ELF != nil:
+	case need.Optional && in.wasLostInPacking(by, need):
+		in.report(by, problem{code: code.MissingLibrary, cause: need.Name, severity: Error, library: need.Name,
+			message: need.Name + " is linked weakly and was found in the build, but would not be found in the bundle",
+			fix:     "link with an rpath that leads to it from " + in.label(by)})
 	case need.Optional:
 		in.report(by, problem{code: code.AbsentLibrary, cause: need.Name, severity: Note, library: need.Name,
 			message: diagnose.Absent(in.Process, need, in.where()) + "; it is linked weakly, so it may be absent"})

@@ -70,7 +70,8 @@ func (d *deployment) matchesPlugin(name string) (matched bool) {
 	return matched
 }
 
-// namedHosts finds the program of the options: in the subject, else on the target.
+// namedHosts finds the program of the options: in the subject, else on the target,
+// else on this machine.
 func (d *deployment) namedHosts(programs []*load.Process) ([]load.Host, error) {
 	file := d.PluginHost
 	if file == "" {
@@ -80,9 +81,12 @@ func (d *deployment) namedHosts(programs []*load.Process) ([]load.Host, error) {
 		file = d.Path(vfs.Relative(d.Dir, real))
 	} else if err == nil && d.InPlace {
 		file = real
+	} else if err == nil && !d.beforeShipping && (!path.IsAbs(file) || d.root.Real(file) == "") {
+		file = standInDir + real
 	}
 	for _, m := range d.Binaries {
-		if m.Name == path.Clean(file) || path.Base(m.Name) == file && m.IsProgram() {
+		isNamed := m.Name == path.Clean(d.PluginHost) || path.Base(m.Name) == d.PluginHost && m.IsProgram()
+		if isNamed && (file == d.PluginHost || isStandIn(file)) || isStandIn(file) && d.Files != nil && standInDir+"/"+m.Name == file {
 			file = d.Path(m.Name)
 		}
 	}

@@ -49,7 +49,7 @@ func checkSymbols(in *inspection, o *load.Object) {
 	}
 	in.unbound = slices.Concat(in.unbound, undefined, fromHost)
 	in.reportUnchecked(o, binding.Unchecked, "looks up symbols in every library, and no file defines them; the system may",
-		"name an SDK with --target, or the program that loads it with --plugin-host")
+		"name an SDK with --target"+in.adviseHost(", or the program that loads it with --plugin-host"))
 	in.reportUnchecked(o, binding.FromHost, "takes symbols from the program that loads it, and none was checked with it",
 		"check it together with that program")
 }
@@ -101,6 +101,8 @@ func (in *inspection) blameAbsence(o *load.Object, imp load.Import) bool {
 	known := slices.IndexFunc(a.known, func(p *problem) bool { return rules.MatchAny(rules.For(p.library).Symbols, imp.Name) })
 	var blamed *problem
 	switch {
+	case imp.Behind != "":
+		return in.blameReexported(imp)
 	case imp.Library != "" || imp.Version != "":
 		blamed = a.byName[imp.Library]
 	case known >= 0:
@@ -120,6 +122,18 @@ func (in *inspection) blameAbsence(o *load.Object, imp load.Import) bool {
 		blamed.symbols = append(blamed.symbols, imp.Name)
 	}
 	return blamed != nil
+}
+
+// blameReexported counts an import against the absent library behind the one that
+// it names. Another object asks for that library, so the problem is that object's.
+func (in *inspection) blameReexported(imp load.Import) bool {
+	for _, o := range in.Objects {
+		if a := in.absences[o]; a != nil && a.byName[imp.Behind] != nil {
+			a.byName[imp.Behind].symbols = append(a.byName[imp.Behind].symbols, imp.Name)
+			break
+		}
+	}
+	return true
 }
 
 // isAllowed reports whether the options or the object's record vouch for an import,

@@ -39,12 +39,20 @@ func (in *inspection) wordHostless(o *load.Object, imports []load.Import) func(*
 		if len(f.Files) > 1 {
 			f.Message = fmt.Sprintf("%d modules need %s "+unchecked, len(f.Files), symbols, "them")
 			f.Nearby, _ = in.advisor().Cover(all[0].suppliers, f.Symbols)
-			f.Chain, f.Fix = nil, "name that program with --plugin-host, or link them with the libraries that define the symbols"
+			f.Chain, f.Fix = nil, in.adviseHost("name that program with --plugin-host, or ")+"link them with the libraries that define the symbols"
 			return
 		}
 		f.Message = fmt.Sprintf("%s needs %s "+unchecked, f.File, symbols, "it")
 		in.adviseUndefined(f, o, imports, all[0].suppliers)
 	}
+}
+
+// adviseHost returns the advice to name a plugin's host, unless one was named.
+func (in *inspection) adviseHost(advice string) string {
+	if in.PluginHost != "" {
+		return ""
+	}
+	return advice
 }
 
 func (in *inspection) adviseUndefined(f *Finding, o *load.Object, imports []load.Import, suppliers []*diagnose.Supplier) {
@@ -71,7 +79,7 @@ func (in *inspection) adviseUndefined(f *Finding, o *load.Object, imports []load
 	}
 	lines, flags := in.advisor().Cover(suppliers, rest)
 	f.Nearby = append(f.Nearby, lines...)
-	const orHost = "; if it is a plugin, name its program with --plugin-host, or vouch for them with --allow-undefined"
+	orHost := "; if it is a plugin, " + in.adviseHost("name its program with --plugin-host, or ") + "vouch for them with --allow-undefined"
 	switch {
 	case f.Fix != "":
 	case need != nil && !need.Found():

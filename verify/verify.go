@@ -73,6 +73,8 @@ type Options struct {
 	// nothing but those, and a declared library that a target lacks is reported
 	// as a prerequisite. No target is checked by default.
 	StandIns map[string]string
+	// Signed says of such a tree that its signatures are final, and so are judged in full.
+	Signed bool
 }
 
 // Check checks every program and library of a tree, whose files must implement

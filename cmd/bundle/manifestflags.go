@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/bundle/bundle/internal/base/lists"
+	"github.com/bundle/bundle/internal/base/text"
 	"github.com/bundle/bundle/internal/base/vfs"
 	"github.com/bundle/bundle/internal/inspect/target"
 	"github.com/bundle/bundle/internal/load/ldso"
@@ -87,6 +88,16 @@ func fromHere(m *manifest.Manifest, name string) string {
 	return name
 }
 
+// commandFromHere is fromHere for the program of a command, if that is a path.
+func commandFromHere(m *manifest.Manifest, command string) string {
+	words, err := text.SplitWords(command)
+	if err != nil || !strings.Contains(words[0], "/") {
+		return command
+	}
+	words[0] = fromHere(m, words[0])
+	return text.JoinWords(words)
+}
+
 // pathOrName is fromHere for a value that need not be a path.
 func pathOrName(m *manifest.Manifest, value string) string {
 	value = withHome(m, value)
@@ -111,6 +122,7 @@ func addTreeFlags(cmd *cobra.Command) *manifestFlags {
 	f.toggle("from-install", "run the build system's install step, and take what that installs", func(m *M) *bool { return &m.FromInstall })
 	f.toggle("strip", "strip your own programs and libraries", func(m *M) *bool { return &m.Strip })
 	f.toggle("split-debug", "strip them, and keep their debug information apart", func(m *M) *bool { return &m.SplitDebug })
+	f.text("sign-with", "", "run `CMD` on each macOS binary and app, from the inside out, to sign it", func(m *M) *string { return &m.SignWith }, commandFromHere)
 	f.addSupplyFlags()
 	f.toggle("self-contained", "ship every library but libc and drivers", func(m *M) *bool { return &m.SelfContained })
 	f.addLaunchFlags()

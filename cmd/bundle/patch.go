@@ -77,6 +77,9 @@ ad hoc. The --print flags show the result.`,
 	changes := flags.StringArray("change-rpath", nil, "change one entry of it: `OLD NEW`")
 	flags.BoolVar(&edits.ForceRPath, "force-rpath", false, "store it as RPATH, not RUNPATH")
 	replacements := flags.StringArray("replace-needed", nil, "rename a needed library: `OLD NEW`")
+	flags.StringArrayVar(&edits.AddNeeded, "add-needed", nil, "make it need the `LIBRARY` too")
+	flags.StringArrayVar(&edits.RemoveNeeded, "remove-needed", nil, "make it no longer need the `LIBRARY`")
+	flags.String("thin", "", "keep only the slice for `ARCH` of a fat Mach-O file, such as arm64 or x86_64")
 	flags.String("set-soname", "", "set a library's `SONAME`, or install name")
 	flags.String("set-interpreter", "", "set a program's loader to `PATH`")
 	for _, what := range printable {
@@ -84,6 +87,7 @@ ad hoc. The --print flags show the result.`,
 	}
 	cmd.RunE = func(cmd *cobra.Command, files []string) (err error) {
 		edits.SetRPath, edits.Soname, edits.Interpreter = optional(flags, "set-rpath"), optional(flags, "set-soname"), optional(flags, "set-interpreter")
+		edits.Thin = optional(flags, "thin")
 		if edits.ReplaceNeeded, err = splitPairs("--replace-needed", *replacements); err != nil {
 			return err
 		}

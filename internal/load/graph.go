@@ -119,7 +119,9 @@ type Import struct {
 	Version string
 	// Library is the name of the need that it must come from, if the file says.
 	Library string
-	Lazy    bool // a miss goes unnoticed until the first call
+	// Behind names an absent library that this one re-exports.
+	Behind string
+	Lazy   bool // a miss goes unnoticed until the first call
 
 	ELF elffile.Import
 }

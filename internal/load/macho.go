@@ -22,7 +22,11 @@ func (l MacOS) Images(file string) ([]Image, error) {
 	if !object.IsDynamic() {
 		return nil, errNotDynamic
 	}
-	return SlicesOf(object), nil
+	var images []Image
+	for _, image := range l.System.SlicesToRun(object) {
+		images = append(images, Image{MachO: image})
+	}
+	return images, nil
 }
 
 // Load implements [Loader].
@@ -104,6 +108,9 @@ func machoImports(unbound []dyld.Unbound) (imports []Import) {
 		imp := Import{Name: u.Name, Lazy: u.Lazy}
 		if u.From != nil {
 			imp.Library = u.From.Path
+		}
+		if u.Behind != nil {
+			imp.Behind = u.Behind.Path
 		}
 		imports = append(imports, imp)
 	}

@@ -26,6 +26,10 @@ type Binary struct {
 	Class manifest.Class
 	// Kept is set if it came with a place: in an installed tree, or under contents.
 	Kept bool
+	// App is the place of the macOS app that it lies in, or is to go into.
+	App string
+	// Framework is the place of the framework that was shipped whole for its sake.
+	Framework string
 	// Aliases are the names of links that are to lie beside it.
 	Aliases []string
 	Plugin  *Plugin
@@ -83,6 +87,9 @@ func (b *Binary) System() string {
 	}
 	return arch.Describe(&b.ELF.Header)
 }
+
+// CameInApp reports whether the binary lay in its app among the inputs.
+func (b *Binary) CameInApp() bool { return b.App != "" && b.Kept && b.Framework == "" }
 
 // IsPublic reports whether other software may link to the binary where it lies.
 func (b *Binary) IsPublic() bool {

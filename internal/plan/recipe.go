@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bundle/bundle/internal/base/text"
 	"github.com/bundle/bundle/internal/base/vfs"
 	"github.com/bundle/bundle/internal/host/recipe"
 )
@@ -59,18 +60,25 @@ func (f *RecipeFile) Path() string {
 }
 
 // TriggerName returns the name by which recipes know the binary. They call
-// libggml.0.dylib libggml.so.
+// libggml.0.dylib libggml.so, and a framework by the path of its library.
 func (b *Binary) TriggerName() string {
 	if b.IsProgram() {
 		return path.Base(b.Source)
 	}
 	name := cmp.Or(b.Soname(), path.Base(b.Source))
-	if b.MachO != nil {
+	if b.MachO != nil && !strings.Contains(name, "/") {
 		stem, _, _ := strings.Cut(name, ".")
+		if match := stemWithVersion().FindStringSubmatch(name); match != nil {
+			stem = cmp.Or(match[1], match[2])
+		}
 		return stem + ".so"
 	}
 	return name
 }
+
+// stemWithVersion matches the dylibs in whose names a dotted number comes before
+// the library's own version, as in libglib-2.0.0.dylib.
+var stemWithVersion = text.Pattern(`^(libpython3\.\d+t?)\.|^([^.]+-\d+\.\d+)\.\d`)
 
 // RecipeServes reports whether a recipe ships a path of the build host, or leaves
 // it out on purpose.

@@ -57,6 +57,11 @@ func (c *Content) Edited(size int64, edit func(io.ReaderAt) io.ReaderAt) *Conten
 	}}
 }
 
+// Replaced returns a Content with the bytes of another, which a tool has made from c.
+func (c *Content) Replaced(by *Content) *Content {
+	return &Content{Size: by.Size, Open: by.Open, original: cmp.Or(c.original, c)}
+}
+
 type unclosed struct{ io.ReaderAt }
 
 func (unclosed) Close() error { return nil }

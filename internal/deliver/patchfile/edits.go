@@ -39,6 +39,16 @@ func (e *Edits) searchPath(entries []string) ([]string, error) {
 	return entries, nil
 }
 
+// unremovable warns of the removals that match nothing.
+func (e *Edits) unremovable(needed []string) (warnings []string) {
+	for _, name := range e.RemoveNeeded {
+		if !slices.Contains(needed, name) {
+			warnings = append(warnings, fmt.Sprintf("it does not need %s, so that was not removed", name))
+		}
+	}
+	return warnings
+}
+
 // rename applies the replacements to needed, and warns of those that match nothing.
 func (e *Edits) rename(needed []string) (warnings []string) {
 	old := slices.Clone(needed)

@@ -8,11 +8,13 @@ import (
 	"github.com/bundle/bundle/elfpatch"
 )
 
-func editELF(r io.ReaderAt, size int64, edits Edits) (Result, edited, error) {
-	var result Result
+func editELF(r io.ReaderAt, size int64, edits Edits, result *Result) (*edited, error) {
+	if edits.Thin != nil {
+		return nil, errors.New("it is an ELF file, and --thin is for Mach-O")
+	}
 	file, err := elfpatch.NewFile(r, size)
 	if err != nil {
-		return result, edited{}, err
+		return nil, err
 	}
 	want := file.Linkage()
 	entries := want.RunPath
@@ -22,7 +24,7 @@ func editELF(r io.ReaderAt, size int64, edits Edits) (Result, edited, error) {
 	// As with patchelf, setting a path also chooses its tag.
 	if edits.touchSearchPath() {
 		if entries, err = edits.searchPath(entries); err != nil {
-			return result, edited{}, err
+			return nil, err
 		}
 		if want.RunPath, want.RPath = entries, nil; edits.ForceRPath {
 			want.RunPath, want.RPath = nil, entries
@@ -38,13 +40,30 @@ func editELF(r io.ReaderAt, size int64, edits Edits) (Result, edited, error) {
 		want.Interpreter = *edits.Interpreter
 	}
 	if edits.Soname != nil && want.Interpreter != "" && file.Linkage().Soname == "" {
-		return result, edited{}, errors.New("it is a program, and only a library has a soname")
+		return nil, errors.New("it is a program, and only a library has a soname")
 	}
 	patch, err := file.Patch(want)
 	if err != nil {
-		return result, edited{}, err
+		return nil, err
 	}
-	result.Changed, result.Interpreter, result.Soname = !patch.Empty(), want.Interpreter, want.Soname
+	result.Interpreter, result.Soname = want.Interpreter, want.Soname
 	result.Needed, result.RPath = append([]string{}, want.Needed...), strings.Join(entries, ":")
-	return result, edited{patch.Size(), func(r io.ReaderAt) io.ReaderAt { return patch.Apply(r) }}, nil
+	return viewOf(patch), nil
+}
+
+func relistELF(r io.ReaderAt, size int64, edits Edits, result *Result) (*edited, error) {
+	file, err := elfpatch.NewFile(r, size)
+	if err != nil {
+		return nil, err
+	}
+	patch, err := file.PatchNeeded(edits.AddNeeded, edits.RemoveNeeded)
+	if err != nil {
+		return nil, err
+	}
+	result.Warnings = append(result.Warnings, edits.unremovable(result.Needed)...)
+	if file, err = elfpatch.NewFile(patch.Apply(r), patch.Size()); err != nil {
+		return nil, err
+	}
+	result.Needed = append([]string{}, file.Linkage().Needed...)
+	return viewOf(patch), nil
 }

@@ -27,8 +27,12 @@ type Edits struct {
 	// ForceRPath writes DT_RPATH rather than DT_RUNPATH.
 	ForceRPath    bool
 	ReplaceNeeded [][2]string
-	Soname        *string
-	Interpreter   *string
+	// AddNeeded and RemoveNeeded apply after ReplaceNeeded.
+	AddNeeded, RemoveNeeded []string
+	// Thin names the one architecture of a Mach-O file to keep.
+	Thin        *string
+	Soname      *string
+	Interpreter *string
 }
 
 // Result describes one file as it is after the edits.
@@ -46,6 +50,24 @@ type Result struct {
 type edited struct {
 	size  int64
 	apply func(io.ReaderAt) io.ReaderAt
+}
+
+// A step makes one kind of edit, and updates the description of the file. It
+// returns no view if it changes nothing.
+type step func(r io.ReaderAt, size int64, edits Edits, result *Result) (*edited, error)
+
+// A patch is one of elfpatch or machopatch.
+type patch interface {
+	Empty() bool
+	Size() int64
+	Apply(io.ReaderAt) *io.SectionReader
+}
+
+func viewOf(p patch) *edited {
+	if p.Empty() {
+		return nil
+	}
+	return &edited{p.Size(), func(r io.ReaderAt) io.ReaderAt { return p.Apply(r) }}
 }
 
 // Apply edits each file in place, or the only one into output. No file changes
@@ -93,15 +115,21 @@ func plan(source vfs.Entry, edits Edits) (result Result, content *vfs.Content, e
 	if format == binfmt.Other {
 		return result, nil, cmp.Or(err, errors.New("not an ELF or Mach-O file"))
 	}
-	edit := editELF
+	steps := []step{editELF, relistELF}
 	if format == binfmt.MachO {
-		edit = editMachO
+		steps = []step{thinMachO, editMachO, relistMachO}
 	}
-	result, view, err := edit(file, content.Size, edits)
-	if result.Changed {
-		content = content.Edited(view.size, view.apply)
+	var current io.ReaderAt = file
+	for _, edit := range steps {
+		view, err := edit(current, content.Size, edits, &result)
+		if err != nil {
+			return result, nil, err
+		}
+		if view != nil {
+			result.Changed, current, content = true, view.apply(current), content.Edited(view.size, view.apply)
+		}
 	}
-	return result, content, err
+	return result, content, nil
 }
 
 func stage(ctx context.Context, batch *publish.Batch, source vfs.Entry, content *vfs.Content, output string, result *Result) error {

@@ -1,4 +1,4 @@
-// Package objcopy strips ELF files with whichever outside tool can.
+// Package objcopy strips ELF and Mach-O files with whichever outside tool can.
 package objcopy
 
 import (
@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bundle/bundle/internal/base/lists"
 	"github.com/bundle/bundle/internal/host/tool"
 	"github.com/bundle/bundle/internal/object/arch"
 	"github.com/bundle/bundle/internal/object/elffile"
@@ -56,18 +57,28 @@ func fromEnvironment(variable string) []string {
 	return strings.Fields(value)
 }
 
-// installed lists the tools to try. Debian's LLVM may have only a name with a version.
+// installed lists the tools to try.
 func installed(a *arch.Arch) []string {
-	names := []string{a.Triplet + "-objcopy", "objcopy", "llvm-objcopy"}
+	return lists.Filter(append([]string{a.Triplet + "-objcopy", "objcopy"}, withVersions("llvm-objcopy")...), isInstalled)
+}
+
+func isInstalled(name string) bool {
+	_, err := exec.LookPath(name)
+	return err == nil
+}
+
+// withVersions adds to a name those that Debian's LLVM has, which end in a version.
+func withVersions(name string) []string {
+	names := []string{name}
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		versioned, _ := filepath.Glob(filepath.Join(dir, "llvm-objcopy-[0-9]*"))
+		versioned, _ := filepath.Glob(filepath.Join(dir, name+"-[0-9]*"))
 		for _, file := range versioned {
 			if !slices.Contains(names, filepath.Base(file)) {
 				names = append(names, filepath.Base(file))
 			}
 		}
 	}
-	return slices.DeleteFunc(names, func(name string) bool { _, err := exec.LookPath(name); return err != nil })
+	return names
 }
 
 // run checks the result, as GNU objcopy may copy a file of an architecture that

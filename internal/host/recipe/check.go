@@ -67,6 +67,8 @@ func checkPart(part *manifest.RecipePart, privatePrefix bool, placed []string) e
 		return errors.New("it needs from or stated, to say where its files are")
 	case part.To != "" && (part.KeepPosition || privatePrefix):
 		return errors.New("to cannot be combined with keep_position or private_prefix")
+	case part.InApp != "" && !isInside(part.InApp):
+		return fmt.Errorf("in_app %q must be a plain path from an app's Contents, such as PlugIns", part.InApp)
 	case part.To != "" && !isInside(part.To):
 		return fmt.Errorf("to %q must be a plain path from the bundle's private directory, such as share/data", part.To)
 	}
@@ -93,6 +95,9 @@ func checkInstructions(r *manifest.Recipe, placed []string) error {
 	for _, file := range r.Write {
 		if !isInside(file.File) || path.Clean(file.File) == "." {
 			return fmt.Errorf("the file %q must be a plain path from the bundle's private directory", file.File)
+		}
+		if file.InApp != "" && (!isInside(file.InApp) || path.Clean(file.InApp) == ".") {
+			return fmt.Errorf("in_app %q must be a plain path from an app's Contents, such as Resources/app.conf", file.InApp)
 		}
 		if err := checkPlaceholders(file.Text, placed); err != nil {
 			return err

@@ -13,6 +13,7 @@ type Binary struct {
 	Source  vfs.Entry
 	Path    string // in the tree
 	Program bool
+	App     string // that it lies in, if any
 	// Origin is how its loader spells "this file's directory" in a path given to
 	// dlopen. It is empty if the loader has no such word.
 	Origin string
@@ -32,7 +33,7 @@ func (l Layout) named(patterns ...string) Layout {
 }
 
 func (l Layout) triggersOf(u *Use) Layout {
-	return l.filter(func(b *Binary) bool { return u.hasTrigger(b.Source.Path) })
+	return l.filter(func(b *Binary) bool { return u.hasTrigger(b.Source.Path) && b.App == u.App })
 }
 
 // programs returns the programs that are, or may come to load, one of the binaries.

@@ -1,6 +1,7 @@
 package recipe
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"regexp"
@@ -72,28 +73,47 @@ func (t *teller) fillFrom(dir, template string) (string, bool) {
 
 func (t *teller) writeFiles() {
 	for _, file := range t.Write {
+		if t.App != "" && file.InApp != "" {
+			t.writeInApp(file)
+			continue
+		}
 		if !file.BesideProgram {
-			t.write(path.Join(t.privateDir, file.File), file.Text)
+			name := path.Join(t.privateDir, file.File)
+			t.write(name, path.Dir(name), file.Text)
 			continue
 		}
 		for _, program := range t.triggers.programs() {
 			// Anywhere else, other software would read the file too.
-			if t.WritesBesidePrograms() && vfs.Contains(t.privateDir, program.Path) {
-				t.write(path.Join(path.Dir(program.Path), file.File), file.Text)
+			if t.WritesBesidePrograms() && vfs.Contains(cmp.Or(t.App, t.privateDir), program.Path) {
+				name := path.Join(path.Dir(program.Path), file.File)
+				t.write(name, path.Dir(name), file.Text)
 				t.told[program] = true
 			}
 		}
 	}
 }
 
-// write leaves out the lines that name a part which is not shipped.
-func (t *teller) write(name, template string) {
+// writeInApp gives the file to the app, and to each app inside it that loads a trigger.
+func (t *teller) writeInApp(file manifest.RecipeFile) {
+	if !slices.ContainsFunc(t.Parts, (*Part).IsShipped) {
+		return
+	}
+	for _, program := range t.triggers.programs() {
+		if contents, isMain := strings.CutSuffix(path.Dir(program.Path), "/MacOS"); isMain {
+			t.write(path.Join(contents, file.InApp), contents, file.Text)
+			t.told[program] = true
+		}
+	}
+}
+
+// write spells places from dir, and leaves out the lines that name a part which is not shipped.
+func (t *teller) write(name, dir, template string) {
 	if slices.ContainsFunc(t.out.Written, func(file Text) bool { return file.Path == name }) {
 		return
 	}
 	var data []byte
 	for line := range strings.SplitSeq(template, "\n") {
-		if filled, ok := t.fillFrom(path.Dir(name), line); ok {
+		if filled, ok := t.fillFrom(dir, line); ok {
 			data = append(data, filled+"\n"...)
 		}
 	}

@@ -32,12 +32,15 @@ type Finder struct {
 type useKey struct {
 	recipe *Recipe
 	site   site
+	app    string
 }
 
 // Trigger is a shipped library or program that a recipe is for.
 type Trigger struct {
 	Name   string // its soname, or else its file's name
 	Source vfs.Entry
+	// App is the place of the macOS app that it is shipped in, if any.
+	App string
 }
 
 // Use is a recipe applied to one installation of its runtime.
@@ -46,6 +49,9 @@ type Use struct {
 	Triggers []Trigger
 	// Parts holds those that the build host has.
 	Parts []*Part
+	// App is the place of the macOS app that gets the parts, if any. Its Resources
+	// serve as the private directory.
+	App string
 
 	root       *vfs.Root
 	site       site
@@ -90,7 +96,7 @@ func (p *Part) Size() (size int64) {
 // if a required part is missing.
 func (f *Finder) Apply(r *Recipe, trigger Trigger, here string) (*Use, []*Part, error) {
 	s := f.siteOf(trigger.Name, here)
-	key := useKey{r, r.distinguishing(s)}
+	key := useKey{r, r.distinguishing(s), trigger.App}
 	use := f.uses[key]
 	if use == nil {
 		var err error
@@ -143,7 +149,10 @@ func (f *Finder) find(r *Recipe, trigger Trigger, s site) (*Use, error) {
 			return nil, fmt.Errorf("%s: %w", trigger.Source.Path, vfs.Cause(err))
 		}
 	}
-	use := &Use{Recipe: r, root: f.Root, site: s, privateDir: f.PrivateDir}
+	use := &Use{Recipe: r, root: f.Root, site: s, privateDir: f.PrivateDir, App: trigger.App}
+	if use.App != "" {
+		use.privateDir = use.inApp("Resources")
+	}
 	for i := range r.Parts {
 		part := &Part{RecipePart: &r.Parts[i], Dir: f.findDir(&r.Parts[i], s, stated)}
 		if part.Dir == "" && part.Required {
@@ -201,11 +210,15 @@ func (u *Use) place() {
 			part.Dest = u.inPrivatePrefix(part.Dir)
 		case part.InInputs:
 			part.Stays = true
+		case u.App != "" && part.InApp != "":
+			part.Dest = u.inApp(part.InApp)
 		default:
 			part.Dest = path.Join(u.privateDir, cmp.Or(part.To, u.Name+"-"+part.Name))
 		}
 	}
 }
+
+func (u *Use) inApp(name string) string { return path.Join(u.App, "Contents", name) }
 
 func (u *Use) inPrivatePrefix(source string) string {
 	return path.Join(u.privateDir, u.Name+"-prefix", vfs.Relative(u.mirrored, source))

@@ -75,7 +75,7 @@ func Absent(p *load.Process, need *load.Need, where string) string {
 	switch {
 	case p.ELF != nil:
 		return fmt.Sprintf("%s is not on %s", need.Name, where)
-	case !dyld.IsSystemPath(need.Name):
+	case !dyld.IsSystemPath(need.Name) && (need.MachO.Search.TooNew == nil || p.MachO.System.SDK != nil):
 		return fmt.Sprintf("%s is not found on %s", need.Name, where)
 	case p.MachO.System.SDK != nil:
 		return fmt.Sprintf("%s is not a library of the SDK %s", need.Name, where)

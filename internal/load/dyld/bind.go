@@ -37,6 +37,8 @@ type Binding struct {
 type Unbound struct {
 	machofile.Import
 	From *Need
+	// Behind is an absent library that From re-exports, and that may have had it.
+	Behind *Need
 }
 
 // An answer is how sure a lookup is of a definition.
@@ -58,7 +60,10 @@ func (p *Process) Bind(l *Loaded) Binding {
 		if imp.Ordinal > 0 {
 			unbound.From = &l.Needs[imp.Ordinal-1]
 		}
-		switch result := l.resolve(imp); {
+		var search lookup
+		result := search.resolve(l, imp)
+		unbound.Behind = search.absent
+		switch {
 		case result == defined:
 		case result == assumed:
 			b.Assumed = append(b.Assumed, unbound)
@@ -76,17 +81,16 @@ func (p *Process) Bind(l *Loaded) Binding {
 	return b
 }
 
-func (l *Loaded) resolve(imp machofile.Import) answer {
-	var search lookup
+func (k *lookup) resolve(l *Loaded, imp machofile.Import) answer {
 	switch imp.Ordinal {
 	case machofile.Self:
-		return search.inImage(l, imp.Name)
+		return k.inImage(l, imp.Name)
 	case machofile.MainProgram:
-		return search.inImage(l.scope.program(), imp.Name)
+		return k.inImage(l.scope.program(), imp.Name)
 	case machofile.Flat, machofile.Coalesced:
 		return l.scope.resolveFlat(imp)
 	}
-	return search.inNamed(&l.Needs[imp.Ordinal-1], imp.Name)
+	return k.inNamed(&l.Needs[imp.Ordinal-1], imp.Name)
 }
 
 func (p *Process) resolveFlat(imp machofile.Import) answer {
@@ -108,7 +112,10 @@ func (p *Process) resolveFlat(imp machofile.Import) answer {
 }
 
 // A lookup follows re-exports, which may form a cycle.
-type lookup struct{ visited map[visit]bool }
+type lookup struct {
+	visited map[visit]bool
+	absent  *Need // the first re-exported library that was not found
+}
 
 type visit struct {
 	image *Loaded
@@ -126,6 +133,9 @@ func (k *lookup) inNamed(need *Need, name string) answer {
 func (k *lookup) inNeed(need *Need, name string) answer {
 	if need.Library != nil {
 		return need.Library.lookUp(name)
+	}
+	if !need.Found() && len(k.visited) > 0 {
+		k.absent = cmp.Or(k.absent, need)
 	}
 	return k.inImage(need.Provider, name)
 }

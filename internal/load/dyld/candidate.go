@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -43,7 +44,7 @@ func (s *searcher) open(file string) (note string) {
 	switch {
 	case path.IsAbs(file):
 	case p.restricted:
-		return "a hardened program may not use a relative path"
+		return "a hardened or restricted program may not use a relative path"
 	case p.System.WorkDir == "":
 		return "depends on the working directory"
 	default:
@@ -87,6 +88,26 @@ func (s *searcher) openLibrary(name string) (note string) {
 		return "not in the SDK"
 	}
 	return "no well-known system library"
+}
+
+// assumeLibrary ends a search that found nothing, if one of the system paths that
+// it tried is likely to hold a library that the table lacks. That has to come last,
+// or an rpath into the system would seem to hold every library.
+func (s *searcher) assumeLibrary() {
+	system := s.process.System
+	for i, step := range s.Steps {
+		name := path.Clean(step.Path)
+		if s.done() || len(s.Skipped) > 0 || step.Via == ViaFallback || !IsSystemPath(name) {
+			continue
+		}
+		isPlausible := system.SDK == nil && s.TooNew == nil && isPlausibleLibrary(name, step.Via)
+		if isPlausible || system.Vouches != nil && system.Vouches(name, s.process.Arch) {
+			step.Note = ""
+			s.Steps = append(slices.Delete(s.Steps, i, i+1), step)
+			s.Path, s.Via, s.library = name, step.Via, &Library{Path: name, Assumed: true, Known: KnownAt(name)}
+			return
+		}
+	}
 }
 
 // unloadable says why a file cannot meet the request, or "". Faults that an edit

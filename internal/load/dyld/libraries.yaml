@@ -148,6 +148,7 @@
 
 - since: "10.14.4"
   reason: the Swift runtime, part of macOS since Swift 5
+  installable: true
   libraries:
     - swift/libswiftCore.dylib
     - swift/libswiftDarwin.dylib
@@ -182,6 +183,10 @@
   reason: added in macOS Ventura
   libraries: [swift/libswift_StringProcessing.dylib]
   frameworks: [MetalFX, AppIntents]
+
+- since: "26"
+  reason: part of the Swift 6.2 runtime, which programs for earlier releases carry with them
+  libraries: [swift/libswiftCompatibilitySpan.dylib]
 
 - since: "26.2"
   reason: RDMA over Thunderbolt, which came with an update of macOS Tahoe

@@ -53,6 +53,16 @@ func IsSystemPath(name string) bool {
 	return strings.HasPrefix(name, "/usr/lib/") || strings.HasPrefix(name, "/System/")
 }
 
+// isPlausibleLibrary reports whether a system path that the table lacks is taken to
+// hold a library. These directories have hundreds, and nobody else can write there.
+// A name that was put together from an rpath has to look like Apple's as well.
+func isPlausibleLibrary(name string, via Via) bool {
+	if via == ViaRPath {
+		return strings.HasPrefix(name, "/usr/lib/swift/libswift")
+	}
+	return via == ViaPath && (strings.HasPrefix(name, "/System/") || strings.HasPrefix(name, "/usr/lib/swift/"))
+}
+
 // Library returns the system library at a clean path, or nil if there is none
 // on the macOS that a slice would be loaded on. The slice may be an object.
 func (s *System) Library(name string, user *machofile.Slice) (*Library, error) {
@@ -62,6 +72,8 @@ func (s *System) Library(name string, user *machofile.Slice) (*Library, error) {
 func (s *System) library(name string, arch machofile.Arch, release machofile.Version) (*Library, error) {
 	known := KnownAt(name)
 	switch {
+	case known != nil && known.Installable && s.SDK == nil && s.Release == 0:
+		return &Library{Path: name, Assumed: true, Known: known}, nil
 	// An SDK answers for its own release, and the table for earlier ones.
 	case known != nil && known.Since > release && (s.SDK == nil || s.Release != 0):
 		return nil, nil
@@ -78,6 +90,9 @@ type Known struct {
 	// Since is the first macOS to have them, or 10.0 if all from 10.9 on do.
 	Since  machofile.Version
 	Reason string
+	// Installable is set if Apple offers them for earlier releases too, so that a
+	// program may claim one of those.
+	Installable bool
 	// Libraries holds paths, absolute or below /usr/lib, and Frameworks names of
 	// frameworks in /System/Library/Frameworks.
 	Libraries, Frameworks []string
@@ -120,5 +135,5 @@ func KnownFor(symbol string) *Known {
 }
 
 func (k *Known) claims(symbol string) bool {
-	return slices.ContainsFunc(k.Symbols, func(prefix string) bool { return strings.HasPrefix(symbol, prefix) })
+	return k != nil && slices.ContainsFunc(k.Symbols, func(prefix string) bool { return strings.HasPrefix(symbol, prefix) })
 }

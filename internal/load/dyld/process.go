@@ -3,6 +3,7 @@ package dyld
 import (
 	"cmp"
 	"errors"
+	"io/fs"
 	"maps"
 	"slices"
 
@@ -33,6 +34,7 @@ type Process struct {
 	failure  error // ends the load
 
 	restricted bool // the environment and relative paths do not count
+	privileged bool // the program is setuid or setgid, or has a __RESTRICT segment
 	validates  bool // libraries must be signed by the program's team
 }
 
@@ -94,7 +96,10 @@ func (s *System) Load(name string, image *Image) (*Process, error) {
 		byName: map[string]*Loaded{}, byImage: map[*Image]*Loaded{},
 	}
 	main := p.admit(nil, &Search{Path: name, Via: ViaPath, image: image})
-	p.restricted = p.isHardenedWithout("com.apple.security.cs.allow-dyld-environment-variables")
+	if entry, err := s.Root.Resolve(name); err == nil && image.Kind == machofile.Program {
+		p.privileged = image.Restricted || entry.Info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0
+	}
+	p.restricted = p.privileged || p.isHardenedWithout("com.apple.security.cs.allow-dyld-environment-variables")
 	p.validates = p.isHardenedWithout("com.apple.security.cs.disable-library-validation")
 	p.loadNeeds(main, nil)
 	if library := p.library(libSystem); library != nil {

@@ -53,6 +53,12 @@ func OpenSDK(fsys fs.FS) (*SDK, error) {
 	return sdk, nil
 }
 
+// Has reports whether the SDK has a library at a clean path.
+func (s *SDK) Has(name string, arch machofile.Arch) bool {
+	library, _ := s.library(name, arch) // a check against the SDK reports a bad stub
+	return library != nil
+}
+
 func stubPath(library string) string { return strings.TrimSuffix(library, ".dylib") + ".tbd" }
 
 // stubs returns the stub of a library, followed by those inlined in its file. It

@@ -94,6 +94,7 @@ func (p *Process) WithoutLibraryPath() *Process {
 func (p *Process) search(r request) Search {
 	s := &searcher{request: r, process: p}
 	s.search()
+	s.assumeLibrary()
 	if redirect := p.System.Redirect; redirect != nil {
 		if file := redirect(r.stack.image, r.name, s.Path); file != s.Path {
 			s.Search = Search{Steps: s.Steps, Skipped: s.Skipped, TooNew: s.TooNew}

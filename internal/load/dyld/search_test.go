@@ -155,16 +155,16 @@ func TestDefects(t *testing.T) {
 		sed s/genuine/altered/ good >altered; PLATFORM=ios ARCH=arm64 program phone "$main" -adhoc_codesign
 		dylib nameless 'int x;' -no_uuid; program environment "$main" -dyld_env DYLD_LIBRARY_PATH=/x
 		ARCH=x86_64; dylib libone.dylib 'int a;'; dylib libtwo.dylib 'int b;'
-		MACOS=15.0 program repeats "$main" libone.dylib libtwo.dylib -rpath /one -rpath /two; sed -i s/two/one/g repeats`)
+		MACOS=26.0 program repeats "$main" libone.dylib libtwo.dylib -rpath /one -rpath /two; sed -i s/two/one/g repeats`)
 	for name, want := range map[string]string{
 		"good": "", "intel": "",
 		"unsigned":    "fatal: it is not signed, and arm64 code must be",
 		"altered":     "fatal: invalid signature: the page at byte 12288 has changed since it was signed",
 		"phone":       "fatal: it is built for iOS, not macOS",
-		"nameless":    "fatal: it has no LC_UUID",
+		"nameless":    "it has no LC_UUID, which macOS 15.4 refuses in a file of its SDK",
 		"environment": "it sets DYLD_LIBRARY_PATH=/x for itself, which was not applied",
-		"repeats": "it is built for macOS 15.0, which is later than 14.0; fatal: it has the LC_RPATH /one more than once; " +
-			"fatal: it links to @rpath/libone.dylib more than once",
+		"repeats": "it is built for macOS 26.0, which is later than 14.0; it has the LC_RPATH /one more than once, which macOS 26.0 refuses in a file of its SDK; " +
+			"it links to @rpath/libone.dylib more than once, which macOS 26.0 refuses in a file of its SDK",
 	} {
 		p := m.load("/"+name, onRelease("14"))
 		var got []string

@@ -27,6 +27,12 @@ type System struct {
 	// oldest that the main image claims to run on.
 	Release machofile.Version
 
+	// LeavesReleaseOpen is set if another check names the release. What only some
+	// releases refuse is then not fatal here.
+	LeavesReleaseOpen bool
+	// Vouches, if set, is asked about a system path at which no library is known,
+	// once a search has found nothing else.
+	Vouches func(name string, arch machofile.Arch) bool
 	// LibraryPath and FrameworkPath are DYLD_LIBRARY_PATH and DYLD_FRAMEWORK_PATH.
 	LibraryPath, FrameworkPath []string
 	// FallbackLibraryPath and FallbackFrameworkPath are their DYLD_FALLBACK_ forms.

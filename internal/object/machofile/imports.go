@@ -18,6 +18,8 @@ type importSet struct {
 	libraries int
 	list      []Import
 	index     map[Import]int // by name and ordinal
+	// renumber, if set, replaces each ordinal in the table as it is read.
+	renumber func(Ordinal) Ordinal
 }
 
 func (s *importSet) add(imp Import) error {
@@ -50,6 +52,7 @@ func (s *importSet) addBinds(data []byte, table bindTable) error {
 	c, budget := &cursor{data: data}, budgetFor(len(data))
 	current, added := Import{Lazy: table == lazyBinds}, false
 	for len(c.data) > 0 {
+		start := c.data
 		instruction, binds := c.uint8(), false
 		switch operand := instruction & types.BIND_IMMEDIATE_MASK; instruction & types.BIND_OPCODE_MASK {
 		case types.BIND_OPCODE_DONE:
@@ -58,8 +61,10 @@ func (s *importSet) addBinds(data []byte, table bindTable) error {
 			}
 		case types.BIND_OPCODE_SET_DYLIB_ORDINAL_IMM:
 			current.Ordinal, added = Ordinal(operand), false
+			s.renumberBind(start[:1], current.Ordinal)
 		case types.BIND_OPCODE_SET_DYLIB_ORDINAL_ULEB:
 			current.Ordinal, added = Ordinal(min(c.uleb(), math.MaxInt32)), false
+			s.renumberBind(start[:len(start)-len(c.data)], current.Ordinal)
 		case types.BIND_OPCODE_SET_DYLIB_SPECIAL_IMM:
 			current.Ordinal, added = Self, false
 			if operand != 0 {
@@ -123,10 +128,12 @@ func (s *importSet) addChained(whole *cursor) error {
 	names := stringTable{string(whole.from(uint64(namesOffset)).data), budgetFor(len(whole.data))}
 	c = whole.from(uint64(importsOffset))
 	for range count {
+		entry := c.data
 		imp, offset := chainedEntry(c, format)
 		if c.failed {
 			return fmt.Errorf("it is too short for %d imports", count)
 		}
+		s.renumberChained(entry, format, imp.Ordinal)
 		var err error
 		if imp.Name, err = names.at(offset); err != nil {
 			return err

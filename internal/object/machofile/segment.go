@@ -26,14 +26,20 @@ func (s *Slice) parseSegment(c *cursor) error {
 	content := Range{c.word(), c.word()}
 	c.take(8) // protections
 	sections := c.uint32()
-	c.uint32() // flags
+	flags := types.SegFlag(c.uint32())
 
 	switch name {
+	case "__DATA_CONST":
+		s.WritableDataConst = flags&types.ReadOnly == 0
+	case "__DWARF":
+		s.HasDWARF = true
 	case "__TEXT":
 		s.Text = content
 	case "__LINKEDIT":
 		s.LinkEdit = content
 	}
+	// Its section is usually empty, and the segment with it.
+	s.Restricted = s.Restricted || name == "__RESTRICT" && bytes.HasPrefix(c.data, []byte("__restrict\x00"))
 	if content.Size == 0 {
 		return nil
 	}

@@ -33,6 +33,7 @@ const (
 	blobLimit        = 64
 	specialSlotLimit = 64
 	blobHeaderSize   = 8
+	wholePageLimit   = 16 << 20
 )
 
 // Signature is a slice's code signature. The certificates of a real identity
@@ -52,6 +53,8 @@ type Signature struct {
 	// InfoPlistHash and ResourcesHash are the SHA-256 sums, or nil, that tie the
 	// slice to its Info.plist and to its bundle's CodeResources.
 	InfoPlistHash, ResourcesHash []byte
+
+	bindings []binding // one for each code directory
 }
 
 // IsAdHoc reports whether the signature names no signer.
@@ -59,6 +62,30 @@ func (s *Signature) IsAdHoc() bool { return s.Flags&cs.ADHOC != 0 }
 
 // IsHardened reports whether the hardened runtime applies.
 func (s *Signature) IsHardened() bool { return s.Flags&cs.RUNTIME != 0 }
+
+// IsEnforced reports whether the signature asks the kernel to check every page of the process.
+func (s *Signature) IsEnforced() bool {
+	return s.Flags&(cs.RUNTIME|cs.HARD|cs.KILL|cs.ENFORCEMENT|cs.REQUIRE_LV) != 0
+}
+
+// MayBeStale reports whether code of an architecture still runs if it does not
+// match the signature, which may be nil. conda ships such files for Intel.
+func (s *Signature) MayBeStale(arch Arch) bool {
+	return s != nil && !arch.NeedsSignature() && s.IsAdHoc() && !s.IsEnforced()
+}
+
+var (
+	entitlementKey = regexp.MustCompile(`<key>([^<]*)</key>`)
+	xmlComment     = regexp.MustCompile(`(?s)<!--.*?-->`)
+)
+
+// EntitlementNames lists the keys of the entitlements.
+func (s *Signature) EntitlementNames() (names []string) {
+	for _, match := range entitlementKey.FindAllSubmatch(xmlComment.ReplaceAll(s.Entitlements, nil), -1) {
+		names = append(names, string(match[1]))
+	}
+	return names
+}
 
 // Grants reports whether a boolean entitlement is true.
 func (s *Signature) Grants(entitlement string) bool {
@@ -74,6 +101,7 @@ type directory struct {
 	pageSize       uint64
 	codeLimit      uint64
 	special, pages []byte
+	codeHash       []byte
 }
 
 // ReadSignature parses the slice's signature, or returns nil if it has none.
@@ -197,12 +225,15 @@ func parseDirectory(blob []byte) (*directory, error) {
 	switch {
 	case identifier.failed || h.NSpecialSlots > specialSlotLimit || before > start || start+after > uint64(len(blob)):
 		return nil, badSignature("its code directory is malformed")
+	case h.PageSize == 0 && d.codeLimit > 0 && d.codeLimit <= wholePageLimit && h.NCodeSlots == 1: // a script is hashed in one piece
+		d.pageSize = d.codeLimit
 	case h.PageSize < 12 || h.PageSize > 16:
 		return nil, badSignature("it has pages of 2^%d bytes", h.PageSize)
 	case uint64(h.NCodeSlots) != (d.codeLimit+d.pageSize-1)/d.pageSize:
 		return nil, badSignature("it has %d hashes for %d bytes", h.NCodeSlots, d.codeLimit)
 	}
 	d.special, d.pages = blob[start-before:start], blob[start:start+after]
+	d.codeHash = sum(d.newHash, blob)[:codeHashSize]
 	return d, nil
 }
 
@@ -215,6 +246,7 @@ func summarise(directories []*directory, blobs map[cs.SlotType][]byte) *Signatur
 		s.HasConstraints = s.HasConstraints || blobs[slot] != nil
 	}
 	for _, d := range directories {
+		s.bindings = append(s.bindings, d.binding())
 		if d.isSHA256 {
 			s.InfoPlistHash, s.ResourcesHash = bytes.Clone(d.slot(cs.CSSLOT_INFOSLOT)), bytes.Clone(d.slot(cs.CSSLOT_RESOURCEDIR))
 		}

@@ -60,6 +60,7 @@ func TestSignatureWithIdentity(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	signature.bindings = nil // the tests of seals cover those
 	equal(t, "signature", *signature, Signature{
 		Identifier: "org.example.prog", TeamID: "TEAM", Flags: machotest.Hardened, Runtime: 0xe0000, ExecFlags: 0x41,
 		Entitlements: []byte(plist), EntitlementsDER: []byte("in der"), ResourcesHash: []byte(resources),

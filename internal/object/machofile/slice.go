@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/blacktop/go-macho/types"
 )
@@ -45,6 +46,12 @@ type Slice struct {
 	Text, LinkEdit Range // of those segments in the file
 	// Data lists the sections of constants and variables. They may lie past the end.
 	Data []Range
+	// Restricted is set by a __RESTRICT segment, which asks dyld to treat a program as it does a setuid one.
+	Restricted bool
+	// WritableDataConst is set if __DATA_CONST lacks the flag that has dyld protect it.
+	WritableDataConst bool
+	// HasDWARF is set if the debug information is in the slice itself, where Go's linker puts it.
+	HasDWARF bool
 	// SignatureRange is empty if the slice is not signed.
 	SignatureRange Range
 
@@ -83,6 +90,14 @@ func (s *Slice) Has(command types.LoadCmd) bool {
 		}
 	}
 	return false
+}
+
+// HasLocalSymbols reports whether there is anything to strip. Apple's strip leaves one, as a mark.
+func (s *Slice) HasLocalSymbols() bool {
+	const localCountField = 12
+	return slices.ContainsFunc(s.Commands, func(c Command) bool {
+		return c.Type == types.LC_DYSYMTAB && s.cursor(c.Raw).from(localCountField).uint32() > 1
+	})
 }
 
 // MacOS returns what the slice asks of macOS, or false if it was built for other

@@ -6,5 +6,8 @@ const (
 	BadSignature   = "bad-signature"
 	LostSignature  = "lost-signature"
 	DuplicatePath  = "duplicate-path"
+	CaseCollision  = "case-collision"
+	BadSeal        = "bad-seal"
+	NewSeal        = "new-seal"
 	MinimumOS      = "minimum-os"
 )

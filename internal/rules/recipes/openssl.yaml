@@ -5,8 +5,8 @@ recipes:
     reason: OpenSSL loads providers and engines from a compiled-in directory
     when: libcrypto.so*
     parts:
-      - {name: providers, stated: /**/ossl-modules, only: "*.so", to: ossl-modules}
-      - {name: engines, stated: /**/engines-*, only: "*.so", to: ossl-engines}
+      - {name: providers, stated: /**/ossl-modules, only: "*.{so,dylib}", to: ossl-modules}
+      - {name: engines, stated: /**/engines-*, only: "*.{so,dylib}", to: ossl-engines}
       - {name: certificates, from: "{prefix}/ssl", only: [cert.pem, cacert.pem], inputs_only: true}
     edits:
       - {stated: /**/ossl-modules, text: "$ORIGIN/{providers}"}

@@ -12,9 +12,9 @@ recipes:
         holds: postgres.bki
         only: [postgres.bki, "*.sql", "*.sample", errcodes.txt, sql_features.txt, extension, timezone, timezonesets, tsearch_data]
         required: true
-      - {name: jit, stated: /**, holds: plpgsql.so, only: [llvmjit*, bitcode], optional: "it brings in LLVM, which is over 100 MB"}
-      - {name: replication, stated: /**, holds: plpgsql.so, only: libpqwalreceiver.so}
-      - {name: modules, stated: /**, holds: plpgsql.so, only: "*.so", skip: lib*}
+      - {name: jit, stated: /**, holds: "plpgsql.{so,dylib}", only: [llvmjit*, bitcode], optional: "it brings in LLVM, which is over 100 MB"}
+      - {name: replication, stated: /**, holds: "plpgsql.{so,dylib}", only: libpqwalreceiver.*}
+      - {name: modules, stated: /**, holds: "plpgsql.{so,dylib}", only: "*.{so,dylib}", skip: lib*}
     edits:
       # That search uses the lengths which these paths had when conda built the programs.
       - {stated: "{prefix}/{bin,share,lib}", conda_length: true}

@@ -18,6 +18,7 @@ import (
 	"github.com/bundle/bundle/internal/base/text"
 	"github.com/bundle/bundle/internal/base/vfs"
 	"github.com/bundle/bundle/internal/host/buildtree"
+	"github.com/bundle/bundle/internal/object/macbundle"
 	"github.com/bundle/bundle/internal/plan"
 	"github.com/bundle/bundle/internal/rules/code"
 	"github.com/bundle/bundle/manifest"
@@ -128,6 +129,7 @@ func (c *collector) addInput(ctx context.Context, name string) error {
 	if program := buildtree.Unwrap(c.build.Root, entry.Path); program != entry.Path {
 		return c.addInput(ctx, program)
 	}
+	c.warnOfLeavingApp(name, entry.Path)
 	c.noteInput(plan.Input{Path: name}, entry.Path)
 	c.noteOriginal(entry, "", nil)
 	c.candidates = append(c.candidates, candidate{entry: entry, given: given, named: true})
@@ -152,6 +154,10 @@ func (c *collector) noteBuildTree(top string) {
 }
 
 func (c *collector) addDirectory(ctx context.Context, name, dir string) error {
+	if c.isApp(dir) {
+		c.noteInput(plan.Input{Path: name, Layout: manifest.Keep}, dir)
+		return c.keepApp(ctx, dir)
+	}
 	prefix, installed := c.installedPrefix(dir)
 	if c.request.Layout == manifest.Keep || c.request.Layout == "" && installed {
 		c.noteInput(plan.Input{Path: name, Layout: manifest.Keep}, dir)
@@ -159,7 +165,15 @@ func (c *collector) addDirectory(ctx context.Context, name, dir string) error {
 		return c.keepBelow(ctx, tree, dir, tree.placeOf)
 	}
 	c.noteInput(plan.Input{Path: name, Layout: manifest.Collect}, dir)
-	return c.build.Walk(ctx, dir, func(file string, entry fs.DirEntry) error { return c.pickOut(dir, file, entry) })
+	return c.build.Walk(ctx, dir, func(file string, entry fs.DirEntry) error {
+		if !entry.IsDir() || !c.isApp(file) {
+			return c.pickOut(dir, file, entry)
+		}
+		if err := c.keepApp(ctx, file); err != nil {
+			return err
+		}
+		return fs.SkipDir
+	})
 }
 
 // pickOut makes a candidate of a file of the build tree dir, or says why not.
@@ -238,6 +252,9 @@ func (c *collector) findBinaries(ctx context.Context) (binaries []inputBinary, _
 			if _, seen := index[id]; !seen {
 				index[id] = len(binaries)
 				b.Path, b.Kept = found.place, found.place != ""
+				if b.MachO != nil {
+					b.App = macbundle.AppOf(b.Path)
+				}
 				binaries = append(binaries, inputBinary{Binary: b, named: found.named})
 			}
 			first := &binaries[index[id]]

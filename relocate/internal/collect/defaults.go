@@ -76,7 +76,7 @@ func (c *collector) defaultNameAndVersion(paths []string) (name, version string)
 		for c.request.Installing && entry.Info.IsDir() && genericName.MatchString(path.Base(given)) && path.Dir(given) != "/" {
 			given = path.Dir(given)
 		}
-		name, _, _ = strings.Cut(strings.TrimSuffix(path.Base(given), ".dylib"), ".so")
+		name, _, _ = strings.Cut(strings.TrimSuffix(strings.TrimSuffix(path.Base(given), ".app"), ".dylib"), ".so")
 	}
 	name = strings.Trim(regexp.MustCompile(`[^A-Za-z0-9_.+]+`).ReplaceAllString(name, "-"), "-.+")
 	return name[:min(len(name), 100)], version

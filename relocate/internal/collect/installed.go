@@ -13,6 +13,7 @@ import (
 	"github.com/bundle/bundle/internal/host/buildtree"
 	"github.com/bundle/bundle/internal/plan"
 	"github.com/bundle/bundle/internal/rules"
+	"github.com/bundle/bundle/manifest"
 	"github.com/bundle/bundle/relocate/internal/source"
 )
 
@@ -33,7 +34,7 @@ func (c *collector) installedPrefix(dir string) (prefix string, ok bool) {
 	if isRoot && c.holdsBinaries(dir) {
 		return "/", true
 	}
-	if holds("bin") && !isRoot {
+	if holds("bin") && !isRoot || holds(manifest.RecordDir) && c.holdsApp(dir) {
 		return "", true
 	}
 	prefixes := []string{c.request.Prefix, "/usr", "/usr/local"}

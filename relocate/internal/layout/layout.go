@@ -261,7 +261,7 @@ func (p *placer) addLinks(b *plan.Binary) error {
 		}
 	}
 	for _, n := range b.Needs {
-		if n.Provider == nil || b.ELF != nil && p.hasLinkFor(n) {
+		if n.Provider == nil || n.Provider.CameInApp() || b.ELF != nil && p.hasLinkFor(n) {
 			continue
 		}
 		if err := p.tree.AddLink(path.Join(n.Dir(), n.Name), n.Provider); err != nil {

@@ -5,8 +5,10 @@ package recipes
 import (
 	"context"
 	"path"
+	"strings"
 
 	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/object/macbundle"
 	"github.com/bundle/bundle/internal/plan"
 	"github.com/bundle/bundle/relocate/internal/source"
 )
@@ -27,13 +29,18 @@ func MovePrograms(_ context.Context, _ *source.Build, bundle *plan.Bundle) error
 	return nil
 }
 
+// isInUnit reports whether a file belongs to a macOS app or framework, which finds it by itself.
+func isInUnit(name string) bool {
+	return macbundle.AppOf(name) != "" || strings.Contains(name, ".framework/")
+}
+
 func hasData(bundle *plan.Bundle) bool {
 	isBinary := map[string]bool{}
 	for _, b := range bundle.Binaries {
 		isBinary[b.Path] = true
 	}
 	for file, node := range bundle.Tree.Files() {
-		if node.Content != nil && !isBinary[file.Path] && (file.Role == plan.RoleData || file.Role == plan.RoleConfig) {
+		if node.Content != nil && !isBinary[file.Path] && !isInUnit(file.Path) && (file.Role == plan.RoleData || file.Role == plan.RoleConfig) {
 			return true
 		}
 	}

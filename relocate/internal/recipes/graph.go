@@ -14,11 +14,12 @@ type graph struct {
 
 func describe(bundle *plan.Bundle) graph {
 	g := graph{binaries: map[*recipe.Binary]*plan.Binary{}}
-	nodes, bySource := map[*plan.Binary]*recipe.Binary{}, map[string]*plan.Binary{}
+	type copyIn struct{ app, source string }
+	nodes, bySource := map[*plan.Binary]*recipe.Binary{}, map[copyIn]*plan.Binary{}
 	for _, b := range bundle.Binaries {
-		node := &recipe.Binary{Name: b.TriggerName(), Source: b.Entry, Path: b.Path, Program: b.IsProgram(), Origin: originWord(b)}
+		node := &recipe.Binary{Name: b.TriggerName(), Source: b.Entry, Path: b.Path, Program: b.IsProgram(), Origin: originWord(b), App: b.App}
 		g.Layout = append(g.Layout, node)
-		g.binaries[node], nodes[b], bySource[b.Source] = b, node, b
+		g.binaries[node], nodes[b], bySource[copyIn{b.App, b.Source}] = b, node, b
 	}
 	addEdge := func(loader, loaded *plan.Binary) {
 		if nodes[loader] != nil && nodes[loaded] != nil && !loaded.IsProgram() {
@@ -42,7 +43,7 @@ func describe(bundle *plan.Bundle) graph {
 	for _, use := range bundle.RecipeUses {
 		for _, trigger := range use.Triggers {
 			for _, file := range use.Files {
-				addEdge(bySource[trigger.Source.Path], file.Binary)
+				addEdge(bySource[copyIn{use.App, trigger.Source.Path}], file.Binary)
 			}
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bundle/bundle/internal/base/text"
 	"github.com/bundle/bundle/internal/base/vfs"
 	"github.com/bundle/bundle/internal/host/recipe"
 	"github.com/bundle/bundle/internal/plan"
@@ -51,10 +52,22 @@ func staysAtItsPrefix(build *source.Build, request *plan.Request, use *plan.Reci
 	})
 }
 
+// variablesLeftToUser words the variables that no stub will set, as there is none for macOS.
+func variablesLeftToUser(variables []recipe.Variable) (problems []string) {
+	for _, v := range variables {
+		problems = append(problems, fmt.Sprintf("no variable can be set on macOS, so start %s with %s=%s, where {root} is the top of the bundle", text.Some(v.Programs, 1), v.Name, v.Value))
+	}
+	return problems
+}
+
 func carryOut(bundle *plan.Bundle, use *plan.RecipeUse, told *recipe.Instructions) error {
 	tree := bundle.Tree
 	for _, file := range told.Written {
 		name := tree.Destination(file.Path)
+		if use.App != "" && tree.File(name).Source != "" {
+			told.Problems = append(told.Problems, name+" is the app's own and was kept; it has to say: "+strings.Join(strings.Fields(string(file.Data)), " "))
+			continue
+		}
 		if err := tree.Add(name, &vfs.Node{Mode: 0o644, Content: vfs.Bytes(file.Data)}, ""); err != nil {
 			return err
 		}
@@ -74,6 +87,9 @@ func carryOut(bundle *plan.Bundle, use *plan.RecipeUse, told *recipe.Instruction
 		}
 		node.Content = edited
 		bundle.Explain(tree.File(edit.Path).Source, plan.ChangedContent, fmt.Sprintf("the recipe %s %s", use.Name, edit))
+	}
+	if bundle.OS == "darwin" {
+		told.Problems, told.Variables = append(told.Problems, variablesLeftToUser(told.Variables)...), nil
 	}
 	for _, v := range told.Variables {
 		bundle.Variables = append(bundle.Variables, plan.Variable{

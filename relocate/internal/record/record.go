@@ -110,6 +110,7 @@ func recordedLibraries(decisions []plan.Decision) []manifest.Library {
 func check(ctx context.Context, bundle *plan.Bundle) (_ *verify.Report, err error) {
 	r := bundle.Request
 	options := verify.Options{Strict: r.Strict, Accept: r.Accept, StandIns: bundle.StandIns, Prefix: bundle.Record.Prefix}
+	options.Signed = r.SignWith != ""
 	options.GPUs, options.GPUDriver, options.CPU = r.GPU, r.GPUDriver, cpuFor(bundle)
 	for _, name := range r.Targets {
 		opened, openErr := verify.OpenTarget(ctx, target.Locate(name, &r.Manifest))

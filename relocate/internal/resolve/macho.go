@@ -5,11 +5,13 @@ import (
 	"context"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/bundle/bundle/internal/base/lists"
 	"github.com/bundle/bundle/internal/base/vfs"
 	"github.com/bundle/bundle/internal/load/dyld"
+	"github.com/bundle/bundle/internal/object/machofile"
 	"github.com/bundle/bundle/internal/plan"
 	"github.com/bundle/bundle/relocate/internal/source"
 )
@@ -29,13 +31,29 @@ func rpathDirs(b *plan.Binary) (dirs []string) {
 	return dirs
 }
 
+// inSDKs returns a test of whether an SDK among the targets has a system library.
+func inSDKs(request *plan.Request) func(string, machofile.Arch) bool {
+	var sdks []*dyld.SDK
+	for _, name := range request.Targets {
+		// Verification reports a target that cannot be opened.
+		if dir, err := source.RealDir(request.Path(name)); err == nil {
+			if sdk, err := dyld.OpenSDK(vfs.Dir(dir)); err == nil {
+				sdks = append(sdks, sdk)
+			}
+		}
+	}
+	return func(name string, arch machofile.Arch) bool {
+		return slices.ContainsFunc(sdks, func(sdk *dyld.SDK) bool { return sdk.Has(name, arch) })
+	}
+}
+
 // redirectMachO returns the file to load, given the one that dyld found.
 func (f *finder) redirectMachO(by *dyld.Loaded, name, found string) string {
 	real, leaf := f.real(found), dyld.LeafName(name)
 	if dyld.IsSystemPath(name) || f.isInput[real] {
 		return found
 	}
-	if file := f.prefer(leaf, by.Real, real); file != "" || f.isOwn(real) {
+	if file := f.prefer(leaf, by.Real, real); file != "" || f.isOwn(real) || dyld.IsSystemPath(found) && real == "" {
 		return cmp.Or(file, found)
 	}
 	var files []string
@@ -63,8 +81,9 @@ func (r *resolver) shipFramework(ctx context.Context, b *plan.Binary) error {
 		return nil
 	}
 	tree, top := r.bundle.Tree, b.Source[:end+len(".framework")]
+	framework := tree.Destination(path.Join(r.bundle.Request.PrivateDir(), path.Base(top)))
 	return r.build.Walk(ctx, top, func(file string, entry fs.DirEntry) error {
-		place := tree.Destination(path.Join(r.bundle.Request.PrivateDir(), vfs.Relative(path.Dir(top), file)))
+		place := tree.Destination(path.Join(framework, vfs.Relative(top, file)))
 		node, found, err := source.ReadNode(file, entry)
 		if err != nil {
 			return err
@@ -76,7 +95,7 @@ func (r *resolver) shipFramework(ctx context.Context, b *plan.Binary) error {
 			}
 			if inner != nil && inner.MachO != nil {
 				inner, _ = r.shipFile(found, b.Class)
-				inner.Path, inner.Kept = place, true
+				inner.Path, inner.Kept, inner.Framework = place, true, framework
 			}
 		}
 		return tree.Add(place, node, file)

@@ -75,7 +75,8 @@ func (r *resolver) addNeed(ctx context.Context, b *plan.Binary, p *load.Process,
 func (r *resolver) describeNeed(p *load.Process, n *load.Need) (name string, from provenance) {
 	name = n.Soname()
 	if n.MachO != nil {
-		from.system = n.InSharedCache || dyld.IsSystemPath(n.Name)
+		// One that only a later macOS has is left to the targets to judge.
+		from.system = n.InSharedCache || dyld.IsSystemPath(n.Name) || !n.Found() && n.MachO.Search.TooNew != nil
 		from.weakAndAbsent = n.Optional && !n.Found() && n.Unusable == nil
 	}
 	o := n.Provider

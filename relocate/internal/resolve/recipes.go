@@ -3,6 +3,7 @@ package resolve
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 
@@ -29,10 +30,6 @@ type cookbook struct {
 
 func newCookbook(build *source.Build, bundle *plan.Bundle) (*cookbook, error) {
 	recipes, err := recipe.Select(bundle.Request.Recipes)
-	if bundle.OS == "darwin" {
-		// The other built-in recipes describe how their runtimes are installed on Linux.
-		recipes = lists.Filter(recipes, func(r *recipe.Recipe) bool { return !r.BuiltIn || r.OnlyKeepsPositions() })
-	}
 	keptAt := func(dir string) (string, bool) {
 		for _, tree := range build.Installed {
 			if place, inside := vfs.Within(tree.Dir, build.Root.Real(dir)); inside {
@@ -93,13 +90,14 @@ func (r *resolver) tryRecipe(ctx context.Context, candidate *recipe.Recipe, trig
 		return nil
 	}
 	r.cookbook.triggered[candidate] = true
-	if r.wasApplied(candidate, trigger) {
+	// An app that holds a runtime has been given its files by whoever put it there.
+	if r.wasApplied(candidate, trigger) || trigger.CameInApp() && candidate.BuiltIn && !candidate.OnlyKeepsPositions() {
 		return nil
 	}
 	hosts := lists.Filter(r.programs(), func(b *plan.Binary) bool { return objectOf(r.loaded[b].Process, trigger) != nil })
 	if candidate.BesideProgram {
 		for _, program := range hosts {
-			if err := r.applyRecipe(ctx, candidate, opening{trigger, program, []*plan.Binary{program}}); err != nil {
+			if err := r.applyRecipe(ctx, candidate, opening{trigger, program, []*plan.Binary{program}, program.App}); err != nil {
 				return err
 			}
 		}
@@ -108,7 +106,32 @@ func (r *resolver) tryRecipe(ctx context.Context, candidate *recipe.Recipe, trig
 	if len(hosts) == 0 && r.isLoaded(trigger) {
 		hosts = []*plan.Binary{trigger}
 	}
-	return r.applyRecipe(ctx, candidate, opening{trigger, trigger, hosts})
+	// Each app gets a runtime of its own, with its own modules.
+	byApp := map[string][]*plan.Binary{}
+	for _, host := range hosts {
+		app := r.appFor(trigger, host)
+		byApp[app] = append(byApp[app], host)
+	}
+	if len(hosts) == 0 {
+		byApp[trigger.App] = nil
+	}
+	for _, app := range slices.Sorted(maps.Keys(byApp)) {
+		if err := r.applyRecipe(ctx, candidate, opening{trigger, trigger, byApp[app], app}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// appFor returns the app that a trigger will lie in for the sake of a host, or "".
+func (r *resolver) appFor(trigger, host *plan.Binary) string {
+	if trigger.Kept && trigger.Framework == "" {
+		return trigger.App
+	}
+	if first := r.bySource[r.loaded[host].Process.Main().Real]; first != nil {
+		return first.App
+	}
+	return ""
 }
 
 // An opening says how a recipe's modules are loaded: the trigger calls dlopen in
@@ -116,16 +139,17 @@ func (r *resolver) tryRecipe(ctx context.Context, candidate *recipe.Recipe, trig
 type opening struct {
 	trigger, opener *plan.Binary
 	hosts           []*plan.Binary
+	app             string // that the modules go into, if any
 }
 
 func (r *resolver) applyRecipe(ctx context.Context, candidate *recipe.Recipe, how opening) error {
-	trigger := recipe.Trigger{Name: how.trigger.TriggerName(), Source: how.trigger.Entry}
+	trigger := recipe.Trigger{Name: how.trigger.TriggerName(), Source: how.trigger.Entry, App: how.app}
 	found, added, err := r.cookbook.finder.Apply(candidate, trigger, path.Dir(how.opener.Source))
 	if found == nil {
 		return err
 	}
 	use := r.useOf(found)
-	if dir := found.ProgramDir(trigger); dir != "" && how.trigger.IsProgram() {
+	if dir := found.ProgramDir(trigger); dir != "" && how.trigger.IsProgram() && how.app == "" {
 		r.moveProgram(how.trigger, dir, use.Name)
 	}
 	earlier := slices.Clone(r.bundle.Binaries)

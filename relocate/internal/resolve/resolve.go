@@ -118,7 +118,7 @@ func newResolver(build *source.Build, bundle *plan.Bundle) (*resolver, error) {
 	}
 	r.loader = load.Linux{System: r.linux}
 	if bundle.OS == "darwin" {
-		r.loader = load.MacOS{System: &dyld.System{Root: build.Root, Store: &build.MachO, Redirect: f.redirectMachO}}
+		r.loader = load.MacOS{System: &dyld.System{Root: build.Root, Store: &build.MachO, Redirect: f.redirectMachO, Vouches: inSDKs(bundle.Request)}}
 	}
 	return r, nil
 }

@@ -27,6 +27,8 @@ import (
 type stripped struct {
 	content, debug *vfs.Content
 	buildID        string
+	// dsym is the directory with a Mach-O file's debug information, and dsymWarning what its tool said.
+	dsym, dsymWarning string
 	// refusal says why a file that has something to strip stays as it is.
 	refusal string
 }
@@ -67,7 +69,7 @@ func Strip(ctx context.Context, build *source.Build, bundle *plan.Bundle) error 
 
 func stripCopy(ctx context.Context, build *source.Build, b *plan.Binary, splitDebug bool) (s stripped, err error) {
 	if b.ELF == nil {
-		return stripped{refusal: "only ELF files can be"}, nil
+		return stripMachO(ctx, build, b, splitDebug)
 	}
 	file, err := build.Root.Open(b.Entry)
 	if err != nil {
@@ -118,6 +120,11 @@ func isStrippable(s elffile.NamedSection) bool {
 func keepDebugFiles(bundle *plan.Bundle, own []*plan.Binary, results []stripped) error {
 	var unidentified []string
 	for i, s := range results {
+		if s.dsym != "" {
+			if err := keepDSYM(bundle, own[i], s); err != nil {
+				return err
+			}
+		}
 		if s.debug == nil {
 			continue
 		}

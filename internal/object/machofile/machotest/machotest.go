@@ -44,6 +44,8 @@ var libSystem string
 //	object OUTPUT 'C SOURCE' [COMPILER FLAGS]
 //	program|dylib|bundle OUTPUT 'C SOURCE' [LINKER FLAGS]
 //	stub INSTALL-NAME [SYMBOL...]    add a system library to the SDK
+//	app DIR 'C SOURCE' [LINKER FLAGS]
+//	framework DIR 'C SOURCE' [LINKER FLAGS]
 //
 // A dylib's install name is @rpath/ and its base name, unless a flag gives another.
 type Workspace struct{ *testkit.Workspace }
@@ -59,6 +61,20 @@ link() {
 program() { link "$@"; }
 bundle() { link "$1" "$2" -bundle "${@:3}"; }
 dylib() { link "$1" "$2" -dylib -install_name "@rpath/$(basename "$1")" "${@:3}"; }
+info() {
+	mkdir -p "$(dirname "$1")"
+	echo "<plist><dict><key>CFBundleExecutable</key><string>$2</string><key>CFBundleIdentifier</key><string>org.example.$2</string></dict></plist>" >"$1"
+}
+app() {
+	local name=$(basename "$1" .app)
+	info "$1/Contents/Info.plist" "$name"; program "$1/Contents/MacOS/$name" "${@:2}"
+	mkdir -p "$1/Contents/Resources"; echo hello >"$1/Contents/Resources/words.txt"
+}
+framework() {
+	local name=$(basename "$1" .framework)
+	info "$1/Versions/A/Resources/Info.plist" "$name"; dylib "$1/Versions/A/$name" "$2" -install_name "$PWD/$1/Versions/A/$name" "${@:3}"
+	ln -s A "$1/Versions/Current"; ln -s Versions/Current/{"$name",Resources} "$1"
+}
 stub() {
 	local targets='targets: [ x86_64-macos, arm64-macos ]' IFS=,
 	mkdir -p "$SDK$(dirname "$1")"
