@@ -29,6 +29,9 @@ func TestSignerRunsFromTheInsideOut(t *testing.T) {
 	m.expect(0, "verify loose/tool-0.0.0")
 	m.Sh("grep -q $(sha256sum <deps/libz.1.2.dylib | cut -c-64) loose/tool-0.0.0/share/bundle/tool.json")
 
+	m.Sh("printf x | dd bs=1 seek=9000 conv=notrunc of=deps/libz.1.2.dylib")
+	m.expect(0, "plan tool --sign-with ./edit.sh", `warning\[bad-signature\]: .* did not match the old signature`)
+
 	for signer, want := range map[string]string{
 		"false": "signing bin/tool: `false ", "rm": "the signer removed", "nosuch": "cannot be run", "a | b": "no shell runs it",
 		`sh -c "printf x | dd bs=1 seek=9000 conv=notrunc of=\$0"`: "after signing, bin/tool",

@@ -110,7 +110,8 @@ func reportReplaced(ctx context.Context, bundle *plan.Bundle) error {
 		}
 		for _, old := range b.MachO.Images {
 			switch image := now.Image(old.Arch); {
-			case old.SignatureError != nil && old.Signature.MayBeStale(old.Arch):
+			// Whoever names a signer means to sign the files as they are.
+			case old.SignatureError != nil && (old.Signature.MayBeStale(old.Arch) || !isFinal):
 				stale = lists.AppendNew(stale, b.Path)
 			case old.SignatureError != nil:
 				bundle.Say(verify.Finding{Code: code.BadSignature, Severity: verify.Error, File: b.Path,
@@ -121,7 +122,7 @@ func reportReplaced(ctx context.Context, bundle *plan.Bundle) error {
 			}
 		}
 	}
-	bundle.SayOfFiles(verify.Warning, code.BadSignature, stale, "signed anew, having had an ad hoc signature that did not match, which Intel Macs tolerate", "")
+	bundle.SayOfFiles(verify.Warning, code.BadSignature, stale, "signed anew, and did not match the old signature", "")
 	bundle.SayOfFiles(verify.Warning, code.LostSignature, uncertified, "now signed ad hoc, and was signed with a certificate", "sign the packed files with --sign-with")
 	return context.Cause(ctx)
 }
