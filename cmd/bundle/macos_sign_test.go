@@ -77,4 +77,7 @@ func TestMachOIsStripped(t *testing.T) {
 	m.expect(0, "pack p --split-debug --format dir --strict -o again")
 	m.Sh("diff <(tar -xOf dist/*_debug.tar.gz) <(tar -xOf again/*_debug.tar.gz); rm -r p.dSYM")
 	m.expect(0, "plan p --split-debug", "may hold only its symbols")
+	m.Sh(`ARCH=x86_64 program intel 'static int one, two; int main(void) { return one++ + two++; }'; llvm-lipo-14 -create p intel -output fat`)
+	m.expect(0, "pack fat --split-debug --format dir -o both")
+	m.Sh("tar -xf both/*_debug.tar.gz; llvm-lipo-14 $(find . -path '*/DWARF/fat') -verify_arch arm64 x86_64")
 }

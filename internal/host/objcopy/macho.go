@@ -3,10 +3,14 @@ package objcopy
 import (
 	"context"
 	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/bundle/bundle/internal/base/lists"
 	"github.com/bundle/bundle/internal/base/text"
 	"github.com/bundle/bundle/internal/host/tool"
 )
@@ -33,8 +37,30 @@ func ExtractDSYM(ctx context.Context, in, out string) (warnings string, _ error)
 	if err != nil {
 		return "", err
 	}
-	output, err := tool.Run(ctx, nil, append(command, "-o", out, in)...)
-	return strings.Join(text.LastLines(string(output), 1), ""), err
+	env, err := withLipo(filepath.Dir(out))
+	if err != nil {
+		return "", err
+	}
+	output, err := tool.Run(ctx, env, append(command, "-o", out, in)...)
+	first, _, _ := strings.Cut(strings.TrimSpace(string(output)), "\n")
+	return text.Printable(first), err
+}
+
+// withLipo returns an environment in which dsymutil finds lipo, which it runs for
+// a fat file. Off a Mac that has another name, and gets a link below dir.
+func withLipo(dir string) ([]string, error) {
+	names := lists.Filter(withVersions("llvm-lipo"), isInstalled)
+	if isInstalled("lipo") || len(names) == 0 {
+		return nil, nil
+	}
+	lipo, err := exec.LookPath(names[0])
+	if err != nil {
+		return nil, err
+	}
+	if dir, err = os.MkdirTemp(dir, "tools"); err != nil {
+		return nil, err
+	}
+	return append(os.Environ(), "PATH="+os.Getenv("PATH")+string(os.PathListSeparator)+dir), os.Symlink(lipo, filepath.Join(dir, "lipo"))
 }
 
 // choose returns the tool that a variable names, or else the first that is installed.
