@@ -14,6 +14,7 @@ import (
 	"github.com/bundle/bundle/internal/load/ldso"
 	"github.com/bundle/bundle/internal/rules"
 	"github.com/bundle/bundle/internal/rules/code"
+	"github.com/bundle/bundle/manifest"
 )
 
 // A library that is found may still be found only by chance. These checks are
@@ -37,8 +38,17 @@ func checkRoute(in *inspection, by *load.Object, need *load.Need) {
 	if need.Route == load.BySearchPath {
 		dir = need.Entry
 	}
+	bypassesOwn := own != "" && in.Files == nil && !in.isOurs(provider) && in.root.Real(in.Path(own)) != provider.Real
+	// No search path of ours reaches the needs of the target's own libraries.
+	isForTarget := provider.Parent != nil && !in.isOurs(provider.Parent) && provider.Route != load.ByEnvironment
 	switch {
-	case own != "" && in.Files == nil && !in.isOurs(provider) && in.root.Real(in.Path(own)) != provider.Real:
+	case bypassesOwn && isForTarget && !in.isOurs(by):
+		return
+	case bypassesOwn && isForTarget:
+		p.code, p.severity = code.OutsideTree, Warning
+		p.message = fmt.Sprintf("%s gets %s in place of the tree's own %s, as %s has loaded that first", in.label(by), in.show(provider.Path), in.Label(own), in.label(provider.Parent))
+		p.fix = fmt.Sprintf("leave it to the target too, with --external %s; or ship %s, with --vendor", text.ShellWord(name), cmp.Or(provider.Parent.Image.Soname(), path.Base(provider.Parent.Path)))
+	case bypassesOwn:
 		p.code = code.OutsideTree
 		p.message = fmt.Sprintf("%s is loaded from %s, not from the tree's own %s", name, in.show(provider.Path), in.Label(own))
 		if need.Route == load.ByEnvironment {
@@ -58,6 +68,9 @@ func checkRoute(in *inspection, by *load.Object, need *load.Need) {
 		}
 		p.code = code.LibraryPath
 		p.message = fmt.Sprintf("%s is found only through %s, in %s", name, need.Via(), path.Dir(provider.Path))
+		if library := in.recordedLibrary(by.Real, name); library != nil && library.Class == manifest.Declared {
+			p.fix = "if every target has it there, pack with --external-path " + text.ShellWord(path.Dir(provider.Path))
+		}
 	case need.Route == load.ByPath && by.Image.IsRelative(name):
 		in.reportWorkDir(by, "the needed library "+name)
 		return

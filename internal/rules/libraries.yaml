@@ -96,6 +96,8 @@
 - {kind: host, names: [libglapi.so.0], deb: libglapi-mesa, reason: *shared}
 - {kind: host, names: [libX11.so.6], deb: libx11-6, reason: *shared}
 - {kind: host, names: [libX11-xcb.so.1], deb: libx11-xcb1, reason: *shared}
+- {kind: host, names: [libICE.so.6], deb: libice6, reason: &session "it talks to the desktop's session manager, and shares libraries with the host's X11"}
+- {kind: host, names: [libSM.so.6], deb: libsm6, reason: *session}
 - {kind: host, names: [libxcb.so.1], deb: libxcb1, reason: *shared}
 - {kind: host, names: [libxcb-dri2.so.0], deb: libxcb-dri2-0, reason: *shared}
 - {kind: host, names: [libxcb-dri3.so.0], deb: libxcb-dri3-0, reason: *shared}

@@ -39,7 +39,8 @@ entries:
   - code: outside-tree
     text: |-
       The tree has a library, and the loader would take another copy: from the old build, or the system's.
-      It works until that copy changes or goes. `bundle pack` mends the search path.
+      It works until that copy changes or goes. `bundle pack` mends the search path. It cannot if one of the
+      target's libraries loads the target's copy first. Then ship both libraries, or neither.
   - code: build-path
     text: |-
       A library is loaded from a build directory, and will be missed on any other machine.

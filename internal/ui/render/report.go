@@ -67,14 +67,16 @@ func verdictWord(ok bool) string {
 	return "FAILED"
 }
 
+func isUnmetPrerequisite(f verify.Finding) bool {
+	return f.Code == code.Prerequisite && f.Severity == verify.Warning
+}
+
 // Matrix prints a line for each target.
 func (p *Printer) Matrix(report *verify.Report) {
 	var rows [][]string
 	for _, v := range report.Targets {
 		word := verdictWord(v.OK)
-		lacksLibrary := func(f verify.Finding) bool {
-			return f.Code == code.Prerequisite && f.Severity == verify.Warning && f.Target == v.Target
-		}
+		lacksLibrary := func(f verify.Finding) bool { return isUnmetPrerequisite(f) && f.Target == v.Target }
 		if v.OK && slices.ContainsFunc(report.Findings, lacksLibrary) {
 			word = "not yet"
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/bundle/bundle/internal/base/lists"
@@ -13,11 +14,15 @@ import (
 
 // Shown ends the output of pack with what is now known of the bundle, and no more.
 func (p *Printer) Shown(report *verify.Report) {
+	loads := "it loads"
+	if slices.ContainsFunc(report.Findings, isUnmetPrerequisite) {
+		loads = "it will load once the target has what the prerequisite warnings name"
+	}
 	if len(report.Tests) == 0 {
-		p.Line("shown: it loads; it was not run, which --test 'CMD ARGS' would do")
+		p.Line("shown: %s; it was not run, which --test 'CMD ARGS' would do", loads)
 		return
 	}
-	p.Line("shown: it loads, and %s", testTally(report.Tests))
+	p.Line("shown: %s, and %s", loads, testTally(report.Tests))
 }
 
 // TestOutput prints what the tests that passed have printed. A finding shows that of the others.
