@@ -16,6 +16,11 @@ func (d *deployment) isPartAlone(bundle *subject.Bundle) bool {
 	return !slices.ContainsFunc(d.Bundles, func(other *subject.Bundle) bool { return other.Name == bundle.PartOf })
 }
 
+func (d *deployment) isInPart(o *load.Object) bool {
+	bundle, _ := d.recorded(o.Real)
+	return bundle != nil && bundle.PartOf != ""
+}
+
 // isLeftToMainPackage reports whether a need would be met by a main package that is not at hand.
 func (in *inspection) isLeftToMainPackage(by *load.Object, need *load.Need) bool {
 	bundle, _ := in.recorded(by.Real)

@@ -41,6 +41,8 @@ type use struct {
 	// essential is set if more than optional plugins bring it.
 	essential bool
 	plugins   []string
+	// ofAddOn is set if one of the plugins is in a part, which is installed for its sake.
+	ofAddOn bool
 	// scan is set if its instructions are to be read.
 	scan bool
 }
@@ -68,7 +70,9 @@ func (d *deployment) addUses(in *inspection) {
 		d.byPath = map[string]*use{}
 	}
 	d.drivers = append(d.drivers, in.drivers...)
-	for _, o := range in.Added() {
+	added := in.Added()
+	isAddOn := len(added) > 0 && d.isInPart(added[0])
+	for _, o := range added {
 		if isStandIn(o.Real) {
 			continue
 		}
@@ -84,6 +88,7 @@ func (d *deployment) addUses(in *inspection) {
 			u.essential = true
 		} else {
 			u.plugins = lists.AppendNew(u.plugins, in.optionalPlugin)
+			u.ofAddOn = u.ofAddOn || isAddOn
 		}
 	}
 }
@@ -154,7 +159,7 @@ func (d *deployment) readDemands(ctx context.Context) ([]*hardware.File, error) 
 	return parallel.Map(ctx, d.uses, func(u *use) (*hardware.File, error) {
 		f := &hardware.File{Name: u.label, Soname: u.file.Soname, Needed: u.file.Needed, Marked: hardware.MarkedLevel(u.file)}
 		if !u.essential {
-			f.Plugins = u.plugins
+			f.Plugins, f.OfAddOn = u.plugins, u.ofAddOn
 		}
 		// The loader enforces the mark of whatever is linked, and is not a variant to it.
 		if f.Marked != 0 && u.isVariant() && (!u.linked || compat.InVariantDir(u.real)) {

@@ -33,7 +33,7 @@ func (g GPUs) Judge(files []*File) (problems []Problem) {
 			continue
 		}
 		for _, p := range slices.Concat(g.judgeCode(f), g.judgeDriver(f)) {
-			if p.Gravity == Fails && len(f.Plugins) > 0 {
+			if p.Gravity == Fails && len(f.Plugins) > 0 && !f.OfAddOn {
 				p.Gravity = MayFail
 				p.Message += "; it comes only with an optional plugin"
 			}

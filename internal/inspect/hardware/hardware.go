@@ -20,6 +20,8 @@ type File struct {
 	// Plugins lists the optional plugins that bring the file. It is empty if a
 	// program cannot do without.
 	Plugins []string
+	// OfAddOn is set if such a plugin has a package of its own. Whoever installs that wants it to work.
+	OfAddOn bool
 
 	GPU gpucode.Code
 	// Marked is the level that the linker recorded, which glibc enforces.

@@ -125,7 +125,9 @@ func checkPart(ctx context.Context, whole, part *plan.Bundle) error {
 		return fmt.Errorf("%s: %w", part.Request.Name, err)
 	}
 	for _, f := range report.Findings {
-		if f.Severity != verify.Note && !whole.HasFinding(f) {
+		// The whole has been asked whether it has any GPU code. No one part has to.
+		isAboutAllFiles := f.File == "" && (f.Code == code.GPUArchitecture || f.Code == code.UncheckedHardware)
+		if f.Severity != verify.Note && !isAboutAllFiles && !whole.HasFinding(f) {
 			f.Message = fmt.Sprintf("with only %s installed, %s", installedNames(part), f.Message)
 			whole.Report.Add(f)
 		}
