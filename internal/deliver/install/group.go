@@ -39,7 +39,8 @@ func (c *change) isGroupShared(name string) bool {
 // forGroup returns a directory as it is to be in one that a group shares.
 func (c *change) forGroup(at string, dir *vfs.Node) *vfs.Node {
 	shared := *dir
-	if shared.Mode = groupMode(dir.Mode); shared.Mode != dir.Mode {
+	shared.Mode = groupMode(dir.Mode)
+	if shared.Mode != dir.Mode {
 		c.sayNotKept(verify.Note, at, "directories are made writable for the group that shares the prefix")
 	}
 	return &shared

@@ -76,6 +76,11 @@ func (s *site) planModule(ctx context.Context, p *placer, b *Bundle, options Opt
 		}
 		if name != m.entry.Path {
 			m.retire(p.change)
+			if m.old.Path != "" {
+				p.findings = append(p.findings, verify.Finding{
+					Code: code.NotKept, Severity: verify.Note, File: m.old.Path, Message: "the earlier modulefile " + m.modulePlace(m.old) + " is removed, as a bundle has only one",
+				})
+			}
 			m.entry = Modulefile{Path: name, Created: p.old.Modulefile.createdAbove(name)}
 		}
 	}
@@ -88,6 +93,13 @@ func (s *site) planModule(ctx context.Context, p *placer, b *Bundle, options Opt
 	}
 	if strings.ContainsFunc(s.Dir, func(r rune) bool { return r > unicode.MaxASCII }) {
 		p.notKept(m.entry.Path, "the prefix is not ASCII, so the modulefile names it rightly only for users with a UTF-8 locale")
+	}
+	if (options.Versioned || p.old.IsVersioned()) && path.Base(options.Modulefile) == b.Record.Version {
+		p.findings = append(p.findings, verify.Finding{
+			Code: code.NotKept, Severity: verify.Warning, File: m.entry.Path,
+			Message: "the modulefile is named for one version, but after an upgrade or rollback it loads whichever is current",
+			Fix:     "leave the version out of its name; or, for a module of each version, install each into a prefix of its own",
+		})
 	}
 	if !path.IsAbs(m.entry.Path) {
 		return m, p.placeModule(ctx, m.entry.Path, content)

@@ -32,6 +32,9 @@ func (p *placer) prune(r *Receipt, keep int) {
 			})
 			return false
 		}
+		p.findings = append(p.findings, verify.Finding{
+			Code: code.NotKept, Severity: verify.Note, Message: fmt.Sprintf("%s %s is pruned, as --keep is %d", p.Bundle, v.Version, keep),
+		})
 		return true
 	})
 }

@@ -14,7 +14,8 @@ entries:
   - code: not-kept
     text: |-
       An artifact or an install cannot keep something that some files have, such as an owner in a zip or
-      capabilities in a deb. `bundle plan -v` lists what each file had.
+      capabilities in a deb. `bundle plan -v` lists what each file had. It also names a version or a
+      modulefile that an install removes.
   - code: not-done
     text: |-
       The job could not be done, and the exit status is 2. This code carries the error in a JSON report.
