@@ -14,6 +14,7 @@ linters:
   settings:
     misspell:
       locale: ""
+      ignore-rules: [rela] # ELF's relocations with addends
   exclusions:
     rules:
       # A deferred Close is only ever used on something opened for reading.

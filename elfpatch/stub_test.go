@@ -27,14 +27,14 @@ func withStub(data []byte, want *elfpatch.Stub) ([]byte, error) {
 	return io.ReadAll(patch.Apply(bytes.NewReader(data)))
 }
 
-func setStub(t testing.TB, w *testkit.Workspace, name string, want *elfpatch.Stub) {
+func setStub(t testing.TB, w *testkit.Workspace, want *elfpatch.Stub) {
 	t.Helper()
-	data, err := withStub(w.Read(name), want)
+	data, err := withStub(w.Read(program), want)
 	must(t, err)
 	if got := open(t, data).Stub(); !reflect.DeepEqual(got, want) {
 		t.Fatalf("the stub reads back as %+v, not %+v", got, want)
 	}
-	must(t, saveProgram(w.Path(name), bytes.NewReader(data)))
+	must(t, saveProgram(w.Path(program), bytes.NewReader(data)))
 }
 
 func setting(name, value string) *elfpatch.Stub {
@@ -77,7 +77,7 @@ func TestProgramsWithAStubRunAfterStripping(t *testing.T) {
 				if tool == "" || tool == "llvm-strip" {
 					r.patch(program, setRunPath(150))
 				}
-				setStub(t, r.Workspace, program, want)
+				setStub(t, r.Workspace, want)
 				if faults := added(append(b.faults[tool], expected), stripAndLint(r.Workspace, tool, program)); len(faults) > 0 {
 					t.Errorf("after %q, eu-elflint newly says %q", tool, faults)
 				}
@@ -85,9 +85,9 @@ func TestProgramsWithAStubRunAfterStripping(t *testing.T) {
 
 				r.patch(program, setRunPath(300))
 				run("after "+tool+" and a patch", emulator+" ./prog")
-				setStub(t, r.Workspace, program, want)
+				setStub(t, r.Workspace, want)
 				run("after "+tool+" and a new stub", emulator+" ./prog")
-				setStub(t, r.Workspace, program, nil)
+				setStub(t, r.Workspace, nil)
 				run("after "+tool+" and removing the stub", "export LD_LIBRARY_PATH=libs; "+emulator+" ./prog")
 			}
 		})
@@ -132,11 +132,11 @@ func TestStaticProgramsTakeAStub(t *testing.T) {
 				continue // llvm-strip 14 refuses glibc's static programs
 			}
 			w.Sh("cp linked prog")
-			setStub(t, w, program, setting("WHERE", "{root}"))
+			setStub(t, w, setting("WHERE", "{root}"))
 			if got := w.Sh(tool + " prog; ./prog"); got != w.Dir+"\n" {
 				t.Errorf("%s, then %s: the program sees %q", link, tool, got)
 			}
-			setStub(t, w, program, nil)
+			setStub(t, w, nil)
 			if got := w.Sh("./prog"); got != "unset\n" {
 				t.Errorf("%s, then %s: without the stub the program sees %q", link, tool, got)
 			}

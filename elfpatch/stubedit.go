@@ -136,7 +136,8 @@ func borrowedTags(f *elffile.File) (tags [2]elf.DynTag) {
 	if f.HasTag(elf.DT_PREINIT_ARRAY) {
 		spare = []elf.DynTag{elf.DT_PREINIT_ARRAY, elf.DT_PREINIT_ARRAYSZ}
 	}
-	if spare = slices.DeleteFunc(spare, func(tag elf.DynTag) bool { return !f.HasTag(tag) }); len(spare) >= len(tags) {
+	spare = slices.DeleteFunc(spare, func(tag elf.DynTag) bool { return !f.HasTag(tag) })
+	if len(spare) >= len(tags) {
 		copy(tags[:], spare)
 	}
 	return tags

@@ -30,7 +30,8 @@ type write struct {
 
 // apply edits the slice, and signs it if it must.
 func (c *change) apply(file io.ReaderAt, want Linkage) (*Signing, error) {
-	if want = settle(c.Slice, want); want.equal(linkageOf(c.Slice)) {
+	want = settle(c.Slice, want)
+	if want.equal(linkageOf(c.Slice)) {
 		return nil, nil
 	}
 	if err := checkRequest(c.Slice, want); err != nil {
@@ -62,10 +63,12 @@ func layOut(f *machofile.File, changes []change) (*splice.Edits, error) {
 	var end uint64
 	for i := range changes {
 		c := &changes[i]
-		if c.offset = c.Offset; c.offset < end {
+		c.offset = c.Offset
+		if c.offset < end {
 			c.offset = alignUp(end, max(1<<c.Align, pageSize(c.Arch)))
 		}
-		if end = c.offset + c.size; f.Magic == types.MagicFat && max(c.offset, c.size) > math.MaxUint32 {
+		end = c.offset + c.size
+		if f.Magic == types.MagicFat && max(c.offset, c.size) > math.MaxUint32 {
 			return nil, errors.New("the slices would outgrow the 4 GiB that this fat header can describe")
 		}
 	}

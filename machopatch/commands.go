@@ -49,7 +49,8 @@ func relink(s *machofile.Slice, want Linkage) *table {
 			command, dylibs = t.withPath(command, dylibs[0]), dylibs[1:]
 		case command.Type == types.LC_RPATH:
 			surplus := len(oldRPaths) > len(rpaths) && (len(rpaths) == 0 || !wanted[oldRPaths[0]])
-			if oldRPaths = oldRPaths[1:]; surplus {
+			oldRPaths = oldRPaths[1:]
+			if surplus {
 				continue
 			}
 			command, rpaths = t.rpath(rpaths[0]), rpaths[1:]

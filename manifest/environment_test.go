@@ -27,7 +27,7 @@ func TestMistakesInTheEnvironmentAreNamed(t *testing.T) {
 		"{A-B: c}":                        "not the name of a variable",
 		`{A: "{ROOT}/x"}`:                 "is written {root}",
 		`{A: "b\0"}`:                      "holds a NUL",
-		"{A: {value: b, mode: overide}}":  `did you mean "override"`, //nolint:misspell // on purpose
+		"{A: {value: b, mode: overide}}":  `did you mean "override"`,
 		"{A: {value: b, program: c}}":     `did you mean "programs"`,
 		`{A: {value: b, programs: "[c"}}`: "not a valid glob",
 	} {

@@ -15,7 +15,7 @@ func ExamplePlanRelease() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer os.RemoveAll(output)
+	defer func() { _ = os.RemoveAll(output) }()
 
 	release, err := relocate.PlanRelease(context.Background(), &manifest.Manifest{
 		Name: "my-tar", Version: "1.0", Inputs: manifest.List{"/bin/tar"}, Prefix: "/opt/my-tar",

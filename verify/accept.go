@@ -22,7 +22,8 @@ type acceptance struct {
 
 func (a *acceptance) covers(file string) bool {
 	if a.paths != nil {
-		if file = a.paths[file]; file == "" {
+		file = a.paths[file]
+		if file == "" {
 			return false
 		}
 	}

@@ -26,7 +26,8 @@ type patchListing struct {
 // value, which is all that the flag parser knows.
 func joinPairs(args []string) (joined []string) {
 	for i := 0; i < len(args); i++ {
-		if joined = append(joined, args[i]); slices.Contains(pairFlags, args[i]) && i+2 < len(args) && !strings.Contains(args[i+1], "=") && !strings.HasPrefix(args[i+2], "-") {
+		joined = append(joined, args[i])
+		if slices.Contains(pairFlags, args[i]) && i+2 < len(args) && !strings.Contains(args[i+1], "=") && !strings.HasPrefix(args[i+2], "-") {
 			joined, i = append(joined, args[i+1]+pairSeparator+args[i+2]), i+2
 		}
 	}

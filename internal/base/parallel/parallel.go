@@ -66,7 +66,8 @@ func (m *Memo[K, V]) Get(key K, compute func() (V, error)) (V, error) {
 	m.mutex.RUnlock()
 	if entry == nil {
 		m.mutex.Lock()
-		if entry = m.entries[key]; entry == nil {
+		entry = m.entries[key]
+		if entry == nil {
 			if m.entries == nil {
 				m.entries = map[K]*memoEntry[V]{}
 			}

@@ -61,7 +61,8 @@ func (s Stanza) value(name string) string {
 // List splits a field at its commas.
 func List(field string) (items []string) {
 	for item := range strings.SplitSeq(field, ",") {
-		if item = strings.Join(strings.Fields(item), " "); item != "" {
+		item = strings.Join(strings.Fields(item), " ")
+		if item != "" {
 			items = append(items, item)
 		}
 	}

@@ -98,7 +98,8 @@ func (r *Root) step(name string, depth int) resolution {
 		found.links++
 	}
 	// The kernel counts every link on the way, not only those within links.
-	if found.links += dir.links; found.links > maxLinkDepth {
+	found.links += dir.links
+	if found.links > maxLinkDepth {
 		return resolution{err: syscall.ELOOP}
 	}
 	return found

@@ -140,7 +140,8 @@ func (t *Tree) Get(name string) *Node {
 		return node
 	}
 	for part := range strings.SplitSeq(name, "/") {
-		if node = node.children[part]; node == nil {
+		node = node.children[part]
+		if node == nil {
 			return nil
 		}
 	}

@@ -90,7 +90,8 @@ func (j *Joiner) openPiece() (err error) {
 		j.room = left / ((left + j.room - 1) / j.room)
 	}
 	var isNew bool
-	if j.open, isNew = j.pool.claim(pieceID{j.setting, j.file, j.offset}); isNew {
+	j.open, isNew = j.pool.claim(pieceID{j.setting, j.file, j.offset})
+	if isNew {
 		if j.worker, err = j.pool.take(j.ctx, j.codec.pieceSize); err != nil {
 			j.abandon()
 		}

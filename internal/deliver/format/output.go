@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"os"
 
@@ -73,7 +74,7 @@ func (o Output) Spool(ctx context.Context, write func(context.Context, *Output) 
 	if err == nil {
 		err = use(vfs.Span(file, 0, size))
 	}
-	return cmp.Or(err, file.Close(), os.Remove(file.Name()))
+	return errors.Join(err, file.Close(), os.Remove(file.Name()))
 }
 
 // Copy writes a regular file's bytes to w, and counts them as progress.

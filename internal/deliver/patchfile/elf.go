@@ -26,7 +26,8 @@ func editELF(r io.ReaderAt, size int64, edits Edits, result *Result) (*edited, e
 		if entries, err = edits.searchPath(entries); err != nil {
 			return nil, err
 		}
-		if want.RunPath, want.RPath = entries, nil; edits.ForceRPath {
+		want.RunPath, want.RPath = entries, nil
+		if edits.ForceRPath {
 			want.RunPath, want.RPath = nil, entries
 		}
 	} else if edits.ForceRPath {

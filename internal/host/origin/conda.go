@@ -33,7 +33,8 @@ func (d *Database) searchConda(s *search) {
 	prefixes := map[string]bool{}
 	for dir := range s.pending {
 		for dir != "/" {
-			if dir = path.Dir(dir); d.isCondaPrefix(dir) {
+			dir = path.Dir(dir)
+			if d.isCondaPrefix(dir) {
 				prefixes[dir] = true
 				break
 			}

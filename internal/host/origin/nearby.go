@@ -57,7 +57,8 @@ func splitPrefix(dir string) (prefix, below string) {
 	for at := dir; at != "/"; at = path.Dir(at) {
 		if slices.Contains(rules.BinaryDirs, path.Base(at)) {
 			// CUDA's libraries are in PREFIX/targets/x86_64-linux/lib.
-			if prefix = path.Dir(at); path.Base(path.Dir(prefix)) == "targets" {
+			prefix = path.Dir(at)
+			if path.Base(path.Dir(prefix)) == "targets" {
 				prefix = path.Dir(path.Dir(prefix))
 			}
 			return prefix, dir[len(at):]

@@ -110,7 +110,8 @@ func (f *sqliteFile) readRow(cell []byte) bool {
 	size := int(length)
 	local := size
 	if most, least := f.usable-35, (f.usable-12)*32/255-23; size > most {
-		if local = least + (size-least)%(f.usable-4); local > most {
+		local = least + (size-least)%(f.usable-4)
+		if local > most {
 			local = least
 		}
 	}
@@ -138,7 +139,8 @@ func splitRow(row []byte) (columns [][]byte) {
 	types, data := row[len(row)-len(rest):headerSize], row[headerSize:]
 	for len(types) > 0 {
 		var kind, size uint64
-		if kind, types = varint(types); kind >= 12 {
+		kind, types = varint(types)
+		if kind >= 12 {
 			size = (kind - 12) / 2
 		} else {
 			size = [12]uint64{0, 1, 2, 3, 4, 6, 8, 8}[kind]
@@ -157,7 +159,8 @@ func varint(data []byte) (value uint64, rest []byte) {
 		if i == 8 {
 			return value<<8 | uint64(b), data[9:]
 		}
-		if value = value<<7 | uint64(b&0x7f); b < 0x80 {
+		value = value<<7 | uint64(b&0x7f)
+		if b < 0x80 {
 			return value, data[i+1:]
 		}
 	}
@@ -194,7 +197,8 @@ func committedPages(log []byte, pageSize int) map[uint32][]byte {
 		if add(frame[frameHeaderSize:]); sum != [2]uint32{field(frame[16:]), field(frame[20:])} {
 			break
 		}
-		if transaction = append(transaction, frame); field(frame[4:]) != 0 {
+		transaction = append(transaction, frame)
+		if field(frame[4:]) != 0 {
 			for _, frame := range transaction {
 				pages[field(frame)] = frame[frameHeaderSize:]
 			}

@@ -41,7 +41,8 @@ func nameVersions(name string) (release, abi string) {
 	for rest, found := name, true; found; {
 		// A bare number is part of the name (x86-64), or a hash that auditwheel added.
 		_, rest, found = strings.Cut(rest, separator)
-		if release = strings.TrimLeft(rest, "rv"); isVersion(release) && (isDylib || strings.Contains(release, ".")) {
+		release = strings.TrimLeft(rest, "rv")
+		if isVersion(release) && (isDylib || strings.Contains(release, ".")) {
 			return release, abi
 		}
 	}

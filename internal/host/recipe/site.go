@@ -57,14 +57,16 @@ func (f *Finder) findDir(part *manifest.RecipePart, s site, stated []statedPath)
 	for _, pattern := range part.Stated {
 		for _, list := range stated {
 			for name := range strings.SplitSeq(list.text, ":") {
-				if name = path.Clean(name); path.IsAbs(name) && doublestar.MatchUnvalidated(pattern, name) {
+				name = path.Clean(name)
+				if path.IsAbs(name) && doublestar.MatchUnvalidated(pattern, name) {
 					candidates = append(candidates, f.placesOf(name, s)...)
 				}
 			}
 		}
 	}
 	for _, pattern := range part.From {
-		if pattern = s.glob(pattern); !path.IsAbs(pattern) {
+		pattern = s.glob(pattern)
+		if !path.IsAbs(pattern) {
 			pattern = globEscaper.Replace(f.Dir) + "/" + pattern
 		}
 		candidates = append(candidates, f.glob(path.Clean(pattern))...)

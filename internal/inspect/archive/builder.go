@@ -87,7 +87,8 @@ func (b *builder) locate(name string) (place string, missing int, err error) {
 		}
 	}
 	// The tree keeps the string, which must not pin a large header.
-	if place = strings.Clone(strings.Join(append(parts, base), "/")); len(place) > maxNameLength {
+	place = strings.Clone(strings.Join(append(parts, base), "/"))
+	if len(place) > maxNameLength {
 		return "", 0, overLimit("the length of a name", maxNameLength)
 	}
 	return place, len(parts) + 1 - len(dirs), nil

@@ -58,7 +58,8 @@ func (s *stream) readCPIOHeader(files []rpmFile, byName map[string]int) (file *r
 		return nil, 0, overLimit("the length of a name", maxNameLength)
 	}
 	name, err := s.text(fields[cpioNameSizeField])
-	if name = strings.TrimRight(name, "\x00"); err != nil || name == cpioTrailer {
+	name = strings.TrimRight(name, "\x00")
+	if err != nil || name == cpioTrailer {
 		return nil, 0, err
 	}
 	index, ok := byName[path.Clean("/"+name)]

@@ -51,7 +51,8 @@ func (u *unpacker) readTarball(in source, head []byte) (*vfs.Tree, error) {
 	u.expectTars(in.content)
 	err := u.withStream(in, func(s *stream) error {
 		head, err := s.head()
-		if recognised = isTar(head) || hasTarMagic(head); recognised {
+		recognised = isTar(head) || hasTarMagic(head)
+		if recognised {
 			return s.readTar(b)
 		}
 		return cmp.Or(err, ErrUnknownFormat)

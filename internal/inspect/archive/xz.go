@@ -131,7 +131,8 @@ func (x *xzReader) startBlock() error {
 	if err != nil {
 		return err
 	}
-	if window = max(min(window, unpacked), lzma.MinDictCap); window > maxWindow {
+	window = max(min(window, unpacked), lzma.MinDictCap)
+	if window > maxWindow {
 		return errWindow
 	}
 	data := bufio.NewReaderSize(io.NewSectionReader(x.in, x.offset, packed), int(min(packed, inputBufferSize)))
@@ -224,7 +225,8 @@ func (x *xzReader) endBlock() error {
 	x.block = nil
 	var sum []byte
 	if x.check != nil {
-		if sum = x.check.Sum(nil); len(sum) < sha256.Size {
+		sum = x.check.Sum(nil)
+		if len(sum) < sha256.Size {
 			slices.Reverse(sum) // the CRCs are little-endian
 		}
 	}

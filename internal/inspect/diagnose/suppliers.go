@@ -54,7 +54,8 @@ func (a *Advisor) Suppliers(ctx context.Context, names []string) ([]*Supplier, e
 	}
 	suppliers, err := parallel.Map(ctx, entries, func(entry vfs.Entry) (*Supplier, error) {
 		s := byID[entry.ID()]
-		if s.Defines = a.sharedDefines(entry, keys); s.Defines == nil {
+		s.Defines = a.sharedDefines(entry, keys)
+		if s.Defines == nil {
 			s.Defines = a.staticDefines(entry, wanted)
 		}
 		return s, nil

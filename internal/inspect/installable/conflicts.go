@@ -56,12 +56,12 @@ func (t *trial) reportDeparture(m, old *member) {
 	t.departed = append(t.departed, old)
 	switch {
 	case old.Name != m.Name && old.Essential:
-		t.report(code.ReplacedPackage, warning, "", "installing %s removes %s from %s, where it is essential", t.Label, old, t.System.Name)
+		t.report(code.ReplacedPackage, warning, "", "installing %s removes %s from %s, where it is essential", t.Label, old, t.Name)
 	case old.Name != m.Name:
-		t.report(code.ReplacedPackage, note, "", "installing %s removes %s from %s", t.Label, old, t.System.Name)
+		t.report(code.ReplacedPackage, note, "", "installing %s removes %s from %s", t.Label, old, t.Name)
 	case !t.isDeb() && relation.CompareRPM(old.Version, m.Version) > 0:
 		t.report(code.PackageConflict, refusal, "raise the version or the epoch, or give the package another name",
-			"%s has %s, which is newer than %s", t.System.Name, old, t.Label)
+			"%s has %s, which is newer than %s", t.Name, old, t.Label)
 	}
 }
 
@@ -69,7 +69,7 @@ func (t *trial) reportDeparture(m, old *member) {
 func (t *trial) checkConflicts() {
 	const fix = "remove that package first, or correct the relation"
 	for _, other := range t.after.members {
-		place := "is installed on " + t.System.Name
+		place := "is installed on " + t.Name
 		if other.candidate != nil {
 			place = "is delivered with it"
 		}

@@ -131,7 +131,7 @@ func (inv *Inventory) parse(name string) (*Member, error) {
 	at := path.Join(inv.home, name)
 	entry, err := inv.root.Resolve(at)
 	if err != nil || !entry.Info.Mode().IsRegular() {
-		return nil, nil // a broken link is judged on the target
+		return nil, nil //nolint:nilerr // a broken link is judged on the target
 	}
 	m := &Member{Name: name, Mode: entry.Info.Mode(), Outside: !vfs.Contains(inv.home, entry.Path)}
 	if entry.Path != at && !m.Outside && inv.Files == nil {

@@ -100,7 +100,8 @@ func (p *Process) resolveFlat(imp machofile.Import) answer {
 			continue
 		}
 		if _, exported := l.Export(imp.Name); exported {
-			if best = max(best, new(lookup).inImage(l, imp.Name)); best == defined {
+			best = max(best, new(lookup).inImage(l, imp.Name))
+			if best == defined {
 				return best
 			}
 		}

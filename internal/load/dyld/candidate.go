@@ -21,14 +21,16 @@ func (s *searcher) try(step Step) {
 		return
 	}
 	p := s.process
-	if p.searched += stepCost + len(step.Path); p.searched > searchLimit {
+	p.searched += stepCost + len(step.Path)
+	if p.searched > searchLimit {
 		p.failure = errSearchLimit
 		return
 	}
 	if step.Path != "" {
 		step.Note = s.open(step.Path)
 	}
-	if s.Steps = append(s.Steps, step); s.Path != "" {
+	s.Steps = append(s.Steps, step)
+	if s.Path != "" {
 		s.Via = step.Via
 	}
 }
@@ -51,7 +53,8 @@ func (s *searcher) open(file string) (note string) {
 		file = p.System.WorkDir + "/" + file
 	}
 	if name := path.Clean(file); IsSystemPath(name) {
-		if note = s.openLibrary(name); s.done() {
+		note = s.openLibrary(name)
+		if s.done() {
 			return ""
 		}
 	}

@@ -149,7 +149,8 @@ func (s *searcher) searchRPaths(tail string) {
 				return
 			}
 			step := Step{Via: ViaRPath, Owner: link.image, Entry: entry}
-			if step.Path, step.Note = s.expand(entry, link.image); step.Note == "" {
+			step.Path, step.Note = s.expand(entry, link.image)
+			if step.Note == "" {
 				step.Path = strings.TrimSuffix(step.Path, "/") + "/" + tail
 			}
 			s.try(step)
@@ -167,7 +168,8 @@ func (s *searcher) expand(name string, owner *Loaded) (expanded, note string) {
 	switch {
 	case token == "@loader_path":
 	case token == "@executable_path":
-		if owner = s.process.program(); owner == nil {
+		owner = s.process.program()
+		if owner == nil {
 			return "", "depends on the program that loads it"
 		}
 	case strings.HasPrefix(token, "@"), token == "$ORIGIN", token == "${ORIGIN}":

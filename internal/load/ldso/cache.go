@@ -91,7 +91,8 @@ func (s *Setup) indexCache(entries []cacheEntry) map[string]string {
 		rank := 0
 		if entry.needsHwcap {
 			dir, _ := path.Split(entry.path)
-			if rank = s.rankSubdir(dir); rank == 0 {
+			rank = s.rankSubdir(dir)
+			if rank == 0 {
 				continue
 			}
 		}

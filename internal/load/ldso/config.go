@@ -116,7 +116,8 @@ func (s *System) Glob(pattern string) []string {
 func configLines(data []byte) (lines []string) {
 	for line := range strings.Lines(string(data)) {
 		line, _, _ = strings.Cut(line, "#")
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			lines = append(lines, line)
 		}
 	}

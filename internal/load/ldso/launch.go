@@ -36,7 +36,7 @@ func (b *Build) Release() int {
 // nil if there is no stub.
 func (s *System) launch(main *Loaded) *Launch {
 	var launch Launch
-	if own := main.File.Launch; own != nil {
+	if own := main.Launch; own != nil {
 		launch = Launch{Config: &own.Config, RootDir: own.Root(main.Real)}
 	} else if s.LaunchOf != nil {
 		launch = s.LaunchOf(main)

@@ -284,12 +284,16 @@ func (p *Process) loadNeeds(l *Loaded) {
 func (p *Process) require(by *Loaded, name string, optional bool) {
 	need := Need{Name: name, Optional: optional}
 	wanted, allowed := p.expandName(by, name)
-	if !allowed {
+	switch loaded := p.loadedAs(wanted); {
+	case !allowed:
 		need.Fatal = &Rejection{name, "a privileged program may not use $ORIGIN or other tokens in a library's name"}
-	} else if need.Provider = p.loadedAs(wanted); need.Provider != nil {
-		need.Via, need.Path = ViaLoaded, need.Provider.Path
-	} else if need.Search = p.Find(by, name); need.Path != "" {
-		need.Provider = p.admit(by, wanted, &need.Search)
+	case loaded != nil:
+		need.Provider, need.Via, need.Path = loaded, ViaLoaded, loaded.Path
+	default:
+		need.Search = p.Find(by, name)
+		if need.Path != "" {
+			need.Provider = p.admit(by, wanted, &need.Search)
+		}
 	}
 	if need.Provider != nil {
 		p.enter(need.Provider)

@@ -11,7 +11,8 @@ import (
 // cutToken reports whether text starts with $name or ${name}, and returns what
 // follows. $ORIGINAL is not $ORIGIN.
 func cutToken(text, name string) (rest string, ok bool) {
-	if rest, ok = strings.CutPrefix(text, "${"+name+"}"); ok {
+	rest, ok = strings.CutPrefix(text, "${"+name+"}")
+	if ok {
 		return rest, true
 	}
 	rest, ok = strings.CutPrefix(text, "$"+name)

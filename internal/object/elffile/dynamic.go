@@ -100,7 +100,8 @@ func (n *nameReader) at(offset uint64) string {
 	}
 	var name string
 	name, n.err = n.f.String(offset)
-	if n.spent += uint64(len(name)); n.spent > namesBudget*n.f.Size {
+	n.spent += uint64(len(name))
+	if n.spent > namesBudget*n.f.Size {
 		n.err = fmt.Errorf("its names add up to more than %d times the file's size", namesBudget)
 	}
 	return name

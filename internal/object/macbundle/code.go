@@ -49,7 +49,8 @@ func (u *Unit) code() code {
 	}
 	signed, _ := u.root.ReadFile(cmp.Or(u.Program, u.InfoPlist), plistSizeLimit) // what is missing does not match
 	signature, err := machofile.ReadDetached(directories, signed)
-	if c.damage = err; signature != nil {
+	c.damage = err
+	if signature != nil {
 		c.signatures = []*machofile.Signature{signature}
 	}
 	return c
@@ -74,7 +75,8 @@ func readCode(root *vfs.Root, name string) (c code) {
 	c.isMachO = true
 	for _, slice := range parsed.Slices {
 		signature, err := slice.ReadSignature(file)
-		if c.damage = cmp.Or(c.damage, err); signature == nil {
+		c.damage = cmp.Or(c.damage, err)
+		if signature == nil {
 			c.signatures = nil
 			break
 		}

@@ -118,7 +118,8 @@ func (u *Unit) describe(m member) (e entry, err error) {
 			}
 		}
 	}
-	if e.Requirement = strings.Join(choices, " or "); e.Requirement == "" {
+	e.Requirement = strings.Join(choices, " or ")
+	if e.Requirement == "" {
 		e.SHA256, err = u.hash(m.path, sha256.New())
 	}
 	return e, err

@@ -52,7 +52,8 @@ func At(root *vfs.Root, dir string) *Unit {
 	u.InfoPlist = path.Join(u.Base, "Info.plist")
 	programDir := path.Join(u.Base, "MacOS")
 	if root.Real(u.Base) != u.Base {
-		if u.Base = frameworkBase(root, dir); u.Base == "" {
+		u.Base = frameworkBase(root, dir)
+		if u.Base == "" {
 			return nil
 		}
 		u.InfoPlist, programDir = path.Join(u.Base, "Resources/Info.plist"), u.Base

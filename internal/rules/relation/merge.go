@@ -16,7 +16,8 @@ func MergeDeb(relations []string) []string {
 	var choices []choice
 	for _, list := range relations {
 		for entry := range strings.SplitSeq(list, ",") {
-			if entry = strings.TrimSpace(entry); entry != "" {
+			entry = strings.TrimSpace(entry)
+			if entry != "" {
 				choices = append(choices, parseChoice(entry))
 			}
 		}

@@ -181,13 +181,14 @@ func (c *collector) pickOut(dir, file string, entry fs.DirEntry) error {
 	if entry.IsDir() && !c.build.HoldsNoProducts(file) {
 		return nil
 	}
-	target, err := c.build.Root.Resolve(file)
+	target, _ := c.build.Root.Resolve(file) // a broken link has no Info, and is left out below
 	found := target
 	if target.Path != file {
-		found.Path = file
-		if found.Info, err = entry.Info(); err != nil {
+		info, err := entry.Info()
+		if err != nil {
 			return err
 		}
+		found.Path, found.Info = file, info
 	}
 	c.noteOriginal(found, "", nil)
 	switch {

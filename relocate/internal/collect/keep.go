@@ -99,7 +99,8 @@ func (c *collector) relativizeLink(tree *keptTree, file, place string, link *vfs
 	}
 	target := c.build.PlaceOf(tree.InstalledTree, link.Link, c.request.Prefix)
 	if target == "" {
-		if target = c.build.GuessPlaceOf(tree.InstalledTree, link.Link, place); target != "" {
+		target = c.build.GuessPlaceOf(tree.InstalledTree, link.Link, place)
+		if target != "" {
 			c.guessedLinks = append(c.guessedLinks, place)
 		}
 	}

@@ -190,7 +190,8 @@ func noteUnreached(bundle *plan.Bundle) {
 		for item := range strings.SplitSeq(v.Value, ":") {
 			name, below := strings.CutPrefix(item, stub.RootToken+"/")
 			// The record, and so its directories, are added later.
-			if name = path.Clean(name); below && bundle.Tree.Real(name) == "" && !strings.HasPrefix(manifest.RecordDir+"/", name+"/") {
+			name = path.Clean(name)
+			if below && bundle.Tree.Real(name) == "" && !strings.HasPrefix(manifest.RecordDir+"/", name+"/") {
 				bundle.Note(code.VariablePath, fmt.Sprintf("%s names %s, which is not in the bundle", v.Name, name), "unless the program creates it, add it under contents")
 			}
 		}

@@ -84,7 +84,8 @@ func occurrences(data []byte, dirs []string, flags bool) (found []occurrence) {
 				break
 			}
 			start := from + i
-			if from = start + len(dir); !startsPath(data[:start], flags) {
+			from = start + len(dir)
+			if !startsPath(data[:start], flags) {
 				continue
 			}
 			for from < len(data) && isPathByte(data[from]) {

@@ -176,7 +176,7 @@ func closest(by string, files []string) []string {
 func (f *finder) library(file string) (*plan.Binary, error) {
 	entry, err := f.build.Root.Resolve(file)
 	if err != nil || !entry.Info.Mode().IsRegular() {
-		return nil, nil
+		return nil, nil //nolint:nilerr // the loader passes over what it cannot open
 	}
 	b, err := f.build.ReadBinary(entry)
 	if b == nil || b.IsProgram() || b.System() != f.inputs[0].System() {

@@ -52,7 +52,8 @@ func stripMachO(ctx context.Context, build *source.Build, b *plan.Binary, splitD
 	if s.content, err = signLike(out, b); err != nil || !splitDebug {
 		return s, err
 	}
-	if s.dsym = matchingDSYM(build, b); s.dsym == "" {
+	s.dsym = matchingDSYM(build, b)
+	if s.dsym == "" {
 		s.dsym = out + ".dSYM"
 		s.dsymWarning, err = objcopy.ExtractDSYM(ctx, b.Source, s.dsym)
 	}

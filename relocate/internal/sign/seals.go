@@ -104,7 +104,8 @@ func (s *sealer) reportBrokenInput(unit *macbundle.Unit) {
 		return
 	}
 	_, mismatches := original.Check()
-	if mismatches = lists.Filter(mismatches, isProven); len(mismatches) == 0 {
+	mismatches = lists.Filter(mismatches, isProven)
+	if len(mismatches) == 0 {
 		return
 	}
 	f := verify.Finding{Code: code.BadSeal, Severity: verify.Warning, File: vfs.Name(unit.Dir),

@@ -134,7 +134,8 @@ func (i *image) writeLayout(ctx context.Context, out *format.Output, l *layout) 
 func reference(name, version string) (repository, tag string) {
 	clean := func(s, separators, fallback string) string {
 		s = regexp.MustCompile(separators).ReplaceAllString(s, "-")
-		if s = strings.Trim(s[:min(len(s), 128)], "-._"); s == "" {
+		s = strings.Trim(s[:min(len(s), 128)], "-._")
+		if s == "" {
 			return fallback
 		}
 		return s
