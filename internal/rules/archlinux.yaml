@@ -16,6 +16,8 @@
 - {package: ocl-icd, names: [libOpenCL.so.1]}
 - {package: libdrm, names: [libdrm.so.2, libdrm_*.so.*]}
 - {package: libx11, names: [libX11.so.6, libX11-xcb.so.1]}
+- {package: libice, names: [libICE.so.6]}
+- {package: libsm, names: [libSM.so.6]}
 - {package: libxcb, names: [libxcb.so.1, "libxcb-dri[23].so.0"]}
 - {package: wayland, names: [libwayland-*.so.*]}
 - {package: alsa-lib, names: [libasound.so.2]}
