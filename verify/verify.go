@@ -14,6 +14,7 @@ import (
 	"github.com/bundle/bundle/internal/inspect/subject"
 	"github.com/bundle/bundle/internal/inspect/target"
 	"github.com/bundle/bundle/internal/load/ldso"
+	"github.com/bundle/bundle/internal/rules"
 	"github.com/bundle/bundle/internal/rules/code"
 	"github.com/bundle/bundle/manifest"
 )
@@ -88,6 +89,7 @@ func Check(ctx context.Context, tree fs.FS, options Options) (*Report, error) {
 // and static archives. On this host, files and directories are judged where they
 // lie. Packages are installed together, and an image is judged against itself.
 func CheckPaths(ctx context.Context, paths []string, options Options) (*Report, error) {
+	rules.ReadAhead()
 	set, err := subject.Open(ctx, paths)
 	if err != nil {
 		return nil, err

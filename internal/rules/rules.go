@@ -60,6 +60,9 @@ func MustDecode[T any](data []byte) T {
 	return value
 }
 
+// ReadAhead decodes the table of libraries in the background. That takes a tenth of a short run.
+func ReadAhead() { go libraries() }
+
 var ruleBySoname parallel.Memo[string, *Rule]
 
 // For returns the rule for a soname, which is Ordinary if there is none.
