@@ -181,16 +181,16 @@ func (t *trial) checkDepends() {
 	}
 	for _, cause := range causes {
 		t.report(code.UnmetDependency, refusal, "pack it with --target for that system, or build it on one no newer",
-			"%s depends on %s, and %s would have %s", t.Label, text.Some(unmet[cause], 3), t.System.Name, cause)
+			"%s depends on %s, and %s would have %s", t.Label, text.Some(unmet[cause], 3), t.Name, cause)
 	}
 	if len(missing) == 0 {
 		return
 	}
 	const fix = "install the package with apt, dnf or zypper, which fetch what it depends on"
 	if t.database.Generic {
-		t.report(code.Prerequisite, note, fix, "%s depends on %s, which the base system of %s is not known to have", t.Label, strings.Join(missing, ", "), t.System.Name)
+		t.report(code.Prerequisite, note, fix, "%s depends on %s, which the base system of %s is not known to have", t.Label, strings.Join(missing, ", "), t.Name)
 	} else {
-		t.report(code.Prerequisite, warning, fix, "%s depends on %s, which %s does not have installed", t.Label, strings.Join(missing, ", "), t.System.Name)
+		t.report(code.Prerequisite, warning, fix, "%s depends on %s, which %s does not have installed", t.Label, strings.Join(missing, ", "), t.Name)
 	}
 }
 
@@ -222,7 +222,7 @@ func (t *trial) checkDependents() {
 		}
 		if len(broken) > 0 {
 			t.report(code.PackageConflict, severity, "give the package another name, or deliver those with it",
-				"%s takes the place of %s on %s, which is needed by %s", t.Label, old, t.System.Name, text.Some(broken, 3))
+				"%s takes the place of %s on %s, which is needed by %s", t.Label, old, t.Name, text.Some(broken, 3))
 		}
 	}
 }

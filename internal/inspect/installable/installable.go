@@ -109,7 +109,7 @@ func (t *trial) checkCompression() {
 	for _, used := range t.Compressions {
 		if len(readable) > 0 && used != archive.Uncompressed && !slices.Contains(readable, used) {
 			t.report(code.UnsupportedCompression, refusal, "pack with --compression gzip",
-				"%s is compressed with %s, which the package manager of %s cannot read", t.Label, used, t.System.Name)
+				"%s is compressed with %s, which the package manager of %s cannot read", t.Label, used, t.Name)
 			return
 		}
 	}

@@ -73,7 +73,7 @@ func (t *trial) reportPaths(owner *member, severity Severity, taken []string) {
 		return
 	}
 	slices.Sort(taken)
-	where := "the package " + owner.Name + " of " + t.System.Name
+	where := "the package " + owner.Name + " of " + t.Name
 	if owner.candidate != nil {
 		where = owner.candidate.Label
 	}

@@ -63,7 +63,7 @@ func (f *File) relocationTables() []relocationTable {
 	}
 	relaCount, _ := f.Value(elf.DT_RELACOUNT)
 	relCount, _ := f.Value(elf.DT_RELCOUNT)
-	add(elf.DT_RELA, elf.DT_RELASZ, relaSize, relaCount) //nolint:misspell // the tag's name
+	add(elf.DT_RELA, elf.DT_RELASZ, relaSize, relaCount)
 	add(elf.DT_REL, elf.DT_RELSZ, relSize, relCount)
 	if kind, _ := f.Value(elf.DT_PLTREL); elf.DynTag(kind) == elf.DT_REL {
 		add(elf.DT_JMPREL, elf.DT_PLTRELSZ, relSize, 0)
