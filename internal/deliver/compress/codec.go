@@ -75,7 +75,9 @@ func newDeflater(level int) (encoder, error) {
 // carries three recent offsets from block to block, so the blocks can follow
 // others only because this encoder spells out the first three offsets of each.
 func newZstdEncoder(level int) (encoder, error) {
-	frames, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.EncoderLevelFromZstd(level)), zstd.WithWindowSize(1<<zstdWindowLog),
+	// The library's encoder above "best" uses the offsets that a frame starts with.
+	speed := min(zstd.EncoderLevelFromZstd(level), zstd.SpeedBestCompression)
+	frames, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(speed), zstd.WithWindowSize(1<<zstdWindowLog),
 		zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithZeroFrames(true))
 	return func(buffer, piece []byte, isLast bool) ([]byte, error) {
 		blocks, err := new(zstd.Header).DecodeAndStrip(frames.EncodeAll(piece, buffer[:0]))

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/klauspost/compress/zstd"
+
 	"github.com/bundle/bundle/internal/base/testkit"
 	"github.com/bundle/bundle/internal/base/vfs"
 )
@@ -148,5 +150,27 @@ func TestPiecesOfTheRealSizeRoundTrip(t *testing.T) {
 		data := randomFile(rand.New(rand.NewPCG(1, 2)), int(c.pieceSize)+12345)
 		packed, plain := archive(t, pool, method.Default(), "header", []sampleFile{{data, vfs.Bytes(data)}})
 		expectRoundTrip(t, w, method.Default(), packed, plain)
+	}
+}
+
+// A frame's decoder starts with the recent offsets 1, 4 and 8. An encoder that
+// counts on them spoils a piece that follows another.
+func TestNoZstdLevelCountsOnTheFirstOffsetsOfAFrame(t *testing.T) {
+	const pieceSize = 512
+	usePiecesOf(t, pieceSize)
+	w, pool := testkit.New(t, "zstd"), poolWithCores(t, 1)
+	var plain []byte
+	for _, period := range []string{"a", "abcd", "abcdefgh"} {
+		for _, piece := range []string{"other offset ", period} {
+			plain = append(plain, strings.Repeat(piece, pieceSize)[:pieceSize-1]+"."...)
+		}
+	}
+	tried := map[zstd.EncoderLevel]bool{}
+	for level := 1; level <= methods[Zstd].maxLevel; level++ {
+		if speed := zstd.EncoderLevelFromZstd(level); !tried[speed] {
+			tried[speed] = true
+			packed, _ := archive(t, pool, Setting{Zstd, level}, "", []sampleFile{{plain, vfs.Bytes(plain)}})
+			expectRoundTrip(t, w, Setting{Zstd, level}, packed, plain)
+		}
 	}
 }
