@@ -99,7 +99,8 @@ No build tool is run without --from-install.`,
 		Example: `  bundle install build --prefix ~/.local
   bundle install build --from-install --strip --prefix /opt/app --destdir stage
   bundle install dist/app_1.0_*.tar.gz --prefix ~/.local --dry-run
-  bundle install build --prefix /opt/tools --versioned --keep 3 --modulefile /opt/modules/app`,
+  bundle install build --prefix /opt/tools --versioned --modulefile /opt/modules/app
+  bundle install build --prefix /opt/tools --version 1.2 --keep 3`,
 	}
 	in := &installation{app: a, place: addPrefixFlags(cmd)}
 	flags := cmd.Flags()
