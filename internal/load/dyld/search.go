@@ -79,6 +79,7 @@ func (p *Process) find(r request) Search {
 func (p *Process) Find(by *Loaded, name string) Search {
 	scratch := *p
 	scratch.searched = 0
+	scratch.byName = nil
 	return scratch.search(request{stack: by.stack, name: name})
 }
 
