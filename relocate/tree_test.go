@@ -48,6 +48,22 @@ func TestPlanIsAFileSystem(t *testing.T) {
 	}
 }
 
+func TestInstalledTreeLiesAtThePrefix(t *testing.T) {
+	m := manifest.Manifest{Inputs: manifest.List{"build/bin/app"}, Prefix: "/opt/app"}
+	m.Contents = []manifest.Content{{Src: "app", Dst: "bin/alias", Type: "symlink"}}
+	tree := mustPlan(t, built(t), m)
+	if target, err := tree.ReadLink("bin/alias"); err != nil || target != "app" {
+		t.Errorf("bin/alias leads to %q: %v", target, err)
+	}
+	root, err := tree.Installed("deb")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := fstest.TestFS(root, "opt/app/bin/app", "opt/app/bin/alias"); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestFailedPlanCannotBeWritten(t *testing.T) {
 	w := built(t)
 	w.Sh("rm build/lib/libbase*")

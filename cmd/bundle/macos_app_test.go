@@ -1,9 +1,12 @@
 package main
 
 import (
+	"crypto/sha256"
 	"regexp"
 	"testing"
 
+	"github.com/bundle/bundle/internal/base/vfs"
+	"github.com/bundle/bundle/internal/object/macbundle"
 	"github.com/bundle/bundle/internal/object/machofile/machotest"
 )
 
@@ -171,4 +174,36 @@ func TestNamedPluginGoesIntoItsApp(t *testing.T) {
 	}
 	m.Sh(`bundle flat.so 'extern int other; int plugin(void) { return other; }' -undefined dynamic_lookup
 		command bundle verify flat.so --plugin-host X.app/Contents/MacOS/X >said 2>&1; grep -q _other said; ! grep -q plugin-host said`)
+}
+
+func TestTicketOfAnOldSignatureIsDropped(t *testing.T) {
+	m := newMac(t, machotest.Default)
+	m.Sh(buildApp + "echo ticket >$C/CodeResources")
+	m.expect(0, "plan -v build/X.app", "notarisation ticket of the old signature")
+	m.expect(0, "pack build/X.app --format dir")
+	m.Sh("test ! -e " + packedApp + "/Contents/CodeResources")
+	m.expectSealed(packedApp)
+}
+
+func TestAppWhoseProgramIsAScript(t *testing.T) {
+	m := newMac(t, machotest.Default)
+	m.Sh(`app X.app 'int main(void) { return 0; }'; cd X.app/Contents; mv MacOS/X MacOS/tool; echo '#!/bin/sh' >MacOS/X; mkdir _CodeSignature`)
+	seal, err := macbundle.At(vfs.NewRoot(vfs.Dir(m.Dir)), "/X.app").NewSeal()
+	if err != nil {
+		t.Fatal(err)
+	}
+	const infoSlot, sealSlot = 1, 3
+	infoHash, sealHash := sha256.Sum256(m.Read("X.app/Contents/Info.plist")), sha256.Sum256(seal)
+	signature := machotest.Signature{Identifier: "org.example.X", Flags: machotest.AdHoc,
+		FileHashes: map[uint32]string{infoSlot: string(infoHash[:]), sealSlot: string(sealHash[:])}}
+	m.Write("X.app/Contents/_CodeSignature/CodeResources", string(seal))
+	m.Write("X.app/Contents/_CodeSignature/CodeDirectory", string(signature.Detached(m.Read("X.app/Contents/MacOS/X"))))
+	m.expect(0, "verify X.app --strict")
+	m.expect(0, "pack X.app --format dir -o same --strict")
+	m.Sh("diff -r X.app same/X-0.0.0/X.app")
+
+	// Only a Mach-O program can be signed here, so a changed app loses its signature.
+	m.expect(0, "pack X.app --exclude words.txt --format dir", `warning\[lost-signature\]: X.app has changed and is no longer signed`)
+	m.Sh("test ! -e " + packedApp + "/Contents/_CodeSignature; echo >>X.app/Contents/MacOS/X")
+	m.expect(1, "verify X.app", `error\[bad-seal\]`)
 }

@@ -126,3 +126,42 @@ func TestPatchThinsAFatFile(t *testing.T) {
 	m.Sh("cmp thin x86_64; cmp both arm64")
 	m.expect(2, "patch /bin/true --thin arm64 -o none", "is for Mach-O")
 }
+
+func TestMacTargetIsDescribed(t *testing.T) {
+	m := newMac(t, machotest.Default)
+	m.expect(0, "target show macos:14", "macOS 14")
+	m.expect(0, "target show sdk", "macOS SDK")
+}
+
+func TestLowerCompatibilityVersionIsAWarning(t *testing.T) {
+	m := newMac(t, machotest.Default)
+	m.Sh(`dylib libx.dylib 'int x;' -compatibility_version 2; program p 'extern int x; int main(void) { return x; }' libx.dylib -rpath @loader_path`)
+	m.expect(0, "verify p --strict")
+	m.Sh(`dylib libx.dylib 'int x;' -compatibility_version 1`)
+	m.expect(0, "verify p", `warning\[library-too-old\]: .*has compatibility version 1`)
+}
+
+func TestPatchSaysThatItDropsACertificate(t *testing.T) {
+	m := newMac(t, machotest.Default)
+	m.Sh(`program p 'int main(void) { return 0; }' -headerpad 1000`)
+	m.Resign("p", machotest.Signature{Identifier: "p", Team: "TEAM", ExecFlags: 1, Blobs: map[uint32]string{machotest.CMS: "signer"}})
+	m.expect(0, "patch p --add-rpath /x", "was signed with a certificate, and is now signed ad hoc")
+}
+
+func TestPatchRenumbersAReexportedSymbol(t *testing.T) {
+	m := newMac(t, machotest.Toolchain{Linker: machotest.Apple, Arch: "x86_64", MacOS: "10.13"})
+	m.Sh(`dylib libidle.dylib 'int idle;'; dylib libreal.dylib 'int real;'; echo _real >names
+		dylib libfront.dylib 'int front;' libidle.dylib libreal.dylib -reexported_symbols_list names -rpath @loader_path
+		program p 'extern int real; int main(void) { return real; }' libfront.dylib -rpath @loader_path`)
+	m.expect(0, "patch libfront.dylib --remove-needed @rpath/libidle.dylib")
+	m.Sh(`rm libidle.dylib; llvm-objdump-14 --macho --exports-trie libfront.dylib | grep -q '_real (from libreal)'`)
+	m.expect(0, "verify p --strict")
+}
+
+func TestAbsolutePathThatOnlyALoadedDylibAnswersTo(t *testing.T) {
+	m := newMac(t, machotest.Default)
+	m.Sh(`dylib libx.dylib 'int x;' -install_name /gone/libx.dylib; dylib libuser.dylib 'extern int x; int *user = &x;' libx.dylib
+		program p 'extern int x, user; int main(void) { return x + user; }' libx.dylib libuser.dylib -rpath @loader_path -headerpad 1000
+		command bundle patch p --replace-needed /gone/libx.dylib @rpath/libx.dylib`)
+	m.expect(0, "verify p", `load-order\]: .*libuser.dylib finds /gone/libx.dylib only because p has loaded it first`)
+}

@@ -164,6 +164,15 @@ func (w *Workspace) Resign(name string, s Signature) {
 	w.Write(name, string(code)+string(s.encode(code)))
 }
 
+// Detached returns the code directory that signs a file which is not Mach-O.
+func (s Signature) Detached(signed []byte) []byte {
+	blobs, err := split(s.encode(signed))
+	if err != nil {
+		panic(err)
+	}
+	return blobs[0]
+}
+
 func words(values ...int) (data []byte) {
 	for _, value := range values {
 		data = big.AppendUint32(data, uint32(value))
