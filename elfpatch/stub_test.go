@@ -2,6 +2,7 @@ package elfpatch_test
 
 import (
 	"bytes"
+	"debug/elf"
 	"errors"
 	"fmt"
 	"io"
@@ -205,6 +206,17 @@ func TestExtremeValueInAnyHeaderIsRefusedOrTakesAStub(t *testing.T) {
 			copy(data[offset:], value)
 			refusesOrTakesStub(t, data)
 		}
+	}
+}
+
+func TestSecondInterpreterIsRefused(t *testing.T) {
+	t.Parallel()
+	data := stubSeeds(t)[0]
+	// The first program header of a 64-bit file is PT_PHDR.
+	const firstType = 64
+	data[firstType] = byte(elf.PT_INTERP)
+	if _, err := withStub(data, setting("A", "b")); err == nil || !strings.Contains(err.Error(), "more than one PT_INTERP") {
+		t.Errorf("got %v", err)
 	}
 }
 

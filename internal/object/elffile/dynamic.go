@@ -109,6 +109,10 @@ func (n *nameReader) at(offset uint64) string {
 
 func (f *File) readLinkage(r io.ReaderAt) error {
 	if p := f.Prog(elf.PT_INTERP); p != nil {
+		// The kernel would use the first, and the loader the last.
+		if first := slices.IndexFunc(f.Progs, func(p elf.ProgHeader) bool { return p.Type == elf.PT_INTERP }); &f.Progs[first] != p {
+			return errors.New("it has more than one PT_INTERP")
+		}
 		raw, err := f.ReadRange(r, p.Off, p.Filesz, "the interpreter's name")
 		if err != nil {
 			return err
