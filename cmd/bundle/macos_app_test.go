@@ -192,10 +192,9 @@ func TestAppWhoseProgramIsAScript(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	const infoSlot, sealSlot = 1, 3
 	infoHash, sealHash := sha256.Sum256(m.Read("X.app/Contents/Info.plist")), sha256.Sum256(seal)
 	signature := machotest.Signature{Identifier: "org.example.X", Flags: machotest.AdHoc,
-		FileHashes: map[uint32]string{infoSlot: string(infoHash[:]), sealSlot: string(sealHash[:])}}
+		FileHashes: map[uint32]string{machotest.InfoPlist: string(infoHash[:]), machotest.Resources: string(sealHash[:])}}
 	m.Write("X.app/Contents/_CodeSignature/CodeResources", string(seal))
 	m.Write("X.app/Contents/_CodeSignature/CodeDirectory", string(signature.Detached(m.Read("X.app/Contents/MacOS/X"))))
 	m.expect(0, "verify X.app --strict")

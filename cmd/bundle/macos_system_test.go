@@ -149,7 +149,7 @@ func TestPatchSaysThatItDropsACertificate(t *testing.T) {
 }
 
 func TestPatchRenumbersAReexportedSymbol(t *testing.T) {
-	m := newMac(t, machotest.Toolchain{Linker: machotest.Apple, Arch: "x86_64", MacOS: "10.13"})
+	m := newMac(t, machotest.Oldest)
 	m.Sh(`dylib libidle.dylib 'int idle;'; dylib libreal.dylib 'int real;'; echo _real >names
 		dylib libfront.dylib 'int front;' libidle.dylib libreal.dylib -reexported_symbols_list names -rpath @loader_path
 		program p 'extern int real; int main(void) { return real; }' libfront.dylib -rpath @loader_path`)

@@ -111,8 +111,8 @@ func TestEnvironmentAndFallbacks(t *testing.T) {
 	})), "/prog14.0 "+inEnv)
 
 	override := func(s *System) { s.LibraryPath, s.FrameworkPath = []string{"/env"}, []string{"/env"} }
-	equal(t, "override variables", loaded(m.load("/prog13.3", override)), "/prog13.3 "+inEnv)
 	p := m.load("/prog13.3", override)
+	equal(t, "override variables", loaded(p), "/prog13.3 "+inEnv)
 	equal(t, "without them", p.WithoutLibraryPath().Find(p.Main(), "/gone/libx.dylib").Path, "/usr/local/lib/libx.dylib")
 	equal(t, "with them still", p.Find(p.Main(), "/gone/libx.dylib").Path, "/env/libx.dylib")
 	m.Resign("prog13.3", machotest.Signature{Flags: machotest.AdHoc | machotest.Hardened})

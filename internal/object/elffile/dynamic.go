@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"unsafe"
+
+	"github.com/bundle/bundle/internal/base/lists"
 )
 
 // DT_RELR is missing from debug/elf.
@@ -108,11 +110,13 @@ func (n *nameReader) at(offset uint64) string {
 }
 
 func (f *File) readLinkage(r io.ReaderAt) error {
-	if p := f.Prog(elf.PT_INTERP); p != nil {
+	interpreters := lists.Filter(f.Progs, func(p elf.ProgHeader) bool { return p.Type == elf.PT_INTERP })
+	if len(interpreters) > 1 {
 		// The kernel would use the first, and the loader the last.
-		if first := slices.IndexFunc(f.Progs, func(p elf.ProgHeader) bool { return p.Type == elf.PT_INTERP }); &f.Progs[first] != p {
-			return errors.New("it has more than one PT_INTERP")
-		}
+		return errors.New("it has more than one PT_INTERP")
+	}
+	if len(interpreters) == 1 {
+		p := interpreters[0]
 		raw, err := f.ReadRange(r, p.Off, p.Filesz, "the interpreter's name")
 		if err != nil {
 			return err

@@ -32,7 +32,8 @@ func (c Toolchain) String() string {
 var (
 	Default = Toolchain{LLD, "arm64", "14.0", ""}
 	Chained = Toolchain{Apple, "arm64", "14.0", "-fixup_chains"}
-	All     = []Toolchain{Default, {LLD, "x86_64", "11.0", ""}, Chained, {Apple, "x86_64", "10.13", ""}}
+	Oldest  = Toolchain{Apple, "x86_64", "10.13", ""}
+	All     = []Toolchain{Default, {LLD, "x86_64", "11.0", ""}, Chained, Oldest}
 )
 
 //go:embed libSystem.tbd
